@@ -1,0 +1,45 @@
+"""Exact, fast kernel density estimation. Importing it adds ``.kde`` to pandas and GeoPandas."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from spatialkde import accessors as accessors
+from spatialkde import datasets
+from spatialkde.api.heatmap import heatmap
+from spatialkde.errors import SpatialKDEError, SpatialKDEWarning
+from spatialkde.version import __version__
+
+if TYPE_CHECKING:
+    from spatialkde.api.surface import Surface, open_surface
+    from spatialkde.core.bandwidth import Bandwidth
+    from spatialkde.geo.report import Report
+
+__all__ = [
+    "Bandwidth",
+    "Report",
+    "SpatialKDEError",
+    "SpatialKDEWarning",
+    "Surface",
+    "__version__",
+    "datasets",
+    "heatmap",
+    "open_surface",
+]
+
+# These load numba and PROJ, so they wait until they are asked for.
+_ON_USE = {
+    "Bandwidth": "core.bandwidth",
+    "Report": "geo.report",
+    "Surface": "api.surface",
+    "open_surface": "api.surface",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_ON_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,34 @@
+"""The ``.kde`` accessor: the public calls, with the frame as their first argument."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from spatialkde.api.heatmap import heatmap
+
+Options = ParamSpec("Options")
+Result = TypeVar("Result")
+
+
+def _method(
+    call: Callable[Concatenate[Any, Options], Result],
+) -> Callable[Concatenate["KDEAccessor", Options], Result]:
+    """Make a method that has the call's own options and help."""
+
+    @functools.wraps(call)
+    def method(self: "KDEAccessor", /, *args: Options.args, **options: Options.kwargs) -> Result:
+        return call(self._frame, *args, **options)
+
+    return method
+
+
+class KDEAccessor:
+    """Kernel density estimates of a frame's rows.
+
+    It holds nothing but the frame, since pandas 2 keeps an accessor while the frame changes.
+    """
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    heatmap = _method(heatmap)

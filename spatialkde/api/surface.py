@@ -1,0 +1,171 @@
+"""The map that users get, and what they can do with it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from spatialkde.api.inputs import locate
+from spatialkde.api.progress import Progress, running
+from spatialkde.core.job import Job
+from spatialkde.errors import SpatialKDEError, warn
+from spatialkde.geo.raster import Raster
+from spatialkde.io.output import FilePath
+from spatialkde.io.tags import tags_of
+
+if TYPE_CHECKING:
+    import xarray
+    from matplotlib.axes import Axes
+
+
+class Surface(Raster):
+    """A density on a grid. It comes from `heatmap` or `open_surface`, and never changes.
+
+    Attributes
+    ----------
+    values : ndarray, shape (rows, columns)
+        The value at each cell's centre, north up. Empty ground is 0.
+    units : str
+        The `units` option, or ``"unit2"`` for a density without a CRS. `label` has it in words.
+    report : Report
+        What became of each input row.
+    tolerance : float
+        The greatest error, as a share of the peak.
+    weighted : bool
+        Whether the values are of weights, not of events.
+    coarse : bool
+        Whether a radius was under 3 cells. Such a kernel's samples are scaled to keep its weight,
+        which overrides `tolerance`.
+    """
+
+    def to_file(
+        self,
+        path: FilePath,
+        *,
+        overwrite: bool = True,
+        workers: int | None = None,
+        progress: Progress = None,
+    ) -> Path:
+        """Write a Cloud Optimized GeoTIFF, which `open_surface` reads back whole.
+
+        An existing file is replaced only once the new one is complete.
+
+        Parameters
+        ----------
+        path : str or path
+            Ending in ``.tif`` or ``.tiff``.
+        overwrite : bool
+            If False, refuse to replace a file.
+        workers, progress : optional
+            As for `heatmap`.
+
+        Returns
+        -------
+        pathlib.Path
+        """
+        from spatialkde.io.geotiff import check_geotiff_target, write_geotiff
+
+        target = check_geotiff_target(path, overwrite=overwrite)
+        with running("Writing", workers, progress) as job:
+            write_geotiff(self, target, job)
+        return target
+
+    def at(
+        self, points: Any, *, x: Hashable = None, y: Hashable = None, crs: Any = None
+    ) -> pd.Series[float]:
+        """Look up the cell that holds each point.
+
+        Parameters
+        ----------
+        points : GeoDataFrame, GeoSeries, DataFrame, array of shape (n, 2), or one point
+            Points with a CRS are carried to the map's. Others are taken to be in it.
+        x, y, crs : optional
+            As for `heatmap`.
+
+        Returns
+        -------
+        pandas.Series
+            On the points' own index; NaN for a point that is missing or off the map.
+        """
+        if isinstance(points, tuple | list | np.ndarray) and len(points) == 2:
+            points = [points] if np.isscalar(points[0]) else points
+        found = locate(points, x, y, crs, Job())
+        if len(found.xy) != len(found.labels):
+            raise SpatialKDEError("A multipoint has no one value. Explode the rows into points.")
+        values = self._values_at(found.xy, found.ground if found.ground.crs else self.grid.ground)
+        if found.ground.crs is None and self.crs and len(values) and np.isnan(values).all():
+            warn(
+                f"No point is on the map. They were taken to be in {self.grid.ground.name}; if "
+                "they are not, give crs=."
+            )
+        return pd.Series(values, found.labels, name="density")
+
+    def to_xarray(self) -> xarray.DataArray:
+        """Return the map with cell centres as ``y`` and ``x``, and its CRS as rioxarray reads it.
+
+        Returns
+        -------
+        xarray.DataArray
+        """
+        try:
+            import xarray
+        except ImportError:
+            raise ImportError("to_xarray() needs xarray: pip install xarray") from None
+
+        place = self.crs.to_cf() if self.crs else {}
+        place["GeoTransform"] = " ".join(map(repr, self.transform.to_gdal()))
+        coordinates = {"y": self.grid.y, "x": self.grid.x, "spatial_ref": ((), 0, place)}
+        about = tags_of(self) | {"long_name": self.label, "grid_mapping": "spatial_ref"}
+        # CF's `units` is what a value is measured in, where ours names the area that it is per.
+        about["units"] = _CF_UNITS.get(self.units, "1")
+        return xarray.DataArray(self.values.copy(), coordinates, ("y", "x"), "density", about)
+
+    def plot(
+        self, ax: Axes | None = None, *, colorbar: bool = True, scalebar: bool = True, **style: Any
+    ) -> Axes:
+        """Draw the map in its own CRS, with empty ground transparent.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+        colorbar, scalebar : bool
+        **style
+            For ``imshow``, such as `cmap`, `vmax`, `norm` or `alpha`.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from spatialkde.plot.raster import draw, figure_options
+
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(**figure_options(self)).add_subplot()
+        draw(self, ax, colorbar=colorbar, scalebar=scalebar, **style)
+        return ax
+
+
+_CF_UNITS = {"km2": "km-2", "m2": "m-2", "ha": "ha-1", "mi2": "mi-2"}
+
+
+def open_surface(path: FilePath) -> Surface:
+    """Read a map that `Surface.to_file` or the command line wrote.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Surface
+        Its report has the counts of rows, but not their labels.
+    """
+    from spatialkde.io.geotiff import read_geotiff
+
+    return Surface(**vars(read_geotiff(path)))

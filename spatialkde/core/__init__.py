@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Nothing here knows a CRS, a frame or a file."""

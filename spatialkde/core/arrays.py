@@ -1,0 +1,58 @@
+"""Names for the array types, and the few array chores that several modules share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+
+def repeated(value: float, count: int) -> Floats:
+    """Return `count` copies of `value`, which take no memory."""
+    return np.broadcast_to(np.float64(value), (count,))
+
+
+def compact(values: Floats) -> Floats:
+    """Return one copy of a `repeated` value, and any other array as it is."""
+    return values[:1] if values.strides == (0,) else values
+
+
+def take(values: Floats, which: Mask | Ints | slice) -> Floats:
+    """Return ``values[which]``; a `repeated` value still takes no memory."""
+    if isinstance(which, slice):
+        return values[which]
+    index = np.flatnonzero(which) if which.dtype == bool else which
+    if values.strides == (0,) and len(values):
+        return repeated(values[0], len(index))
+    return values.take(index, axis=0)
+
+
+def frozen(values: Floats) -> Floats:
+    """Make an array read-only, and return it."""
+    values.flags.writeable = False
+    return values
+
+
+def significant(value: float, digits: int) -> float:
+    """Round to so many significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
+def chunks(count: int, size: int) -> list[slice]:
+    """Cut ``range(count)`` into slices of at most `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
+    """Return the least value at or below which lies `share` of the weight.
+
+    Where the share falls exactly between two values, return their mean, as a median does.
+    """
+    order = np.argsort(values)
+    running = np.cumsum(weights[order])
+    target, slack = share * running[-1], 1e-12 * running[-1]
+    around = np.searchsorted(running, [target - slack, target + slack]).clip(max=len(order) - 1)
+    return float(values[order[around]].mean())

@@ -1,0 +1,173 @@
+"""The kernel table.
+
+A kernel is a radial *profile*: a function of ``q = u²``, the squared distance in units of the
+kernel's *scale*, that is 1 at the centre. A compact kernel ends at ``u = 1``. Every constant
+follows from the profile, in any dimension, so a new kernel is one function and one row.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from spatialkde.core.arrays import Floats
+from spatialkde.core.compiling import inlined
+from spatialkde.core.simd import decay
+from spatialkde.errors import one_of
+
+ROUND_OFF = 1e-16
+"""The level at which an endless kernel is cut when the tolerance is 0."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A radial kernel.
+
+    Attributes
+    ----------
+    name : str
+    profile : callable
+        Height as a function of ``q``, for arrays and inside compiled loops. A compact kernel's
+        profile holds for ``q <= 1`` only.
+    power : int or None
+        ``p``, where the profile is ``(1 - q)**p``.
+    tail : callable or None
+        For an endless kernel, the ``u`` at which the profile has sunk to a given level.
+    """
+
+    name: str
+    profile: Callable[[Any], Any]
+    power: int | None = None
+    tail: Callable[[float], float] | None = None
+
+    @property
+    def compact(self) -> bool:
+        """Whether the kernel ends."""
+        return self.tail is None
+
+    def reach(self, level: float) -> float:
+        """Return the distance, in scales, past which the profile is below `level`."""
+        return 1.0 if self.tail is None else self.tail(level or ROUND_OFF)
+
+    def heights(self, q: Floats, reach: float) -> Floats:
+        """Evaluate the profile, with 0 past `reach`."""
+        return np.where(q <= reach**2, self.profile(np.minimum(q, reach**2)), 0.0)
+
+    def volume(self, dimensions: int) -> float:
+        """Return the integral of the profile, by which a density divides it."""
+        return _integral(self, dimensions)
+
+    def variance(self, dimensions: int) -> float:
+        """Return μ₂, the variance along one axis at scale 1."""
+        return _integral(self, dimensions, moment=2) / (dimensions * self.volume(dimensions))
+
+    def roughness(self, dimensions: int) -> float:
+        """Return R(K), the integral of the squared density."""
+        return _integral(self, dimensions, exponent=2) / self.volume(dimensions) ** 2
+
+    def radius(self, dimensions: int) -> float:
+        """Return the radius at scale 1: an endless kernel's is that of a quartic as wide."""
+        if self.compact:
+            return 1.0
+        return math.sqrt(self.variance(dimensions) / KERNELS["quartic"].variance(dimensions))
+
+
+@cache
+def _integral(kernel: Kernel, dimensions: int, *, moment: int = 0, exponent: int = 1) -> float:
+    """Integrate ``u**moment * profile**exponent`` over all space, to round-off."""
+    nodes, weights = _quadrature()
+    end = kernel.reach(1e-50)
+    u = end * nodes
+    sphere = 2 * math.pi ** (dimensions / 2) / math.gamma(dimensions / 2)
+    integrand = u ** (dimensions - 1 + moment) * kernel.profile(u * u) ** exponent
+    return float(sphere * end * np.sum(weights * integrand))
+
+
+@cache
+def _quadrature() -> tuple[Floats, Floats]:
+    """Return a rule on [0, 1]. Short Gauss-Legendre panels keep the digits that one long loses."""
+    panels = 32
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    nodes = (np.arange(panels)[:, None] + (nodes + 1) / 2).ravel() / panels
+    return nodes, np.tile(weights / (2 * panels), panels)
+
+
+@inlined
+def _uniform(q: Any) -> Any:
+    return 1.0 + 0.0 * q
+
+
+@inlined
+def _epanechnikov(q: Any) -> Any:
+    return 1.0 - q
+
+
+@inlined
+def _quartic(q: Any) -> Any:
+    return (1.0 - q) ** 2
+
+
+@inlined
+def _triweight(q: Any) -> Any:
+    return (1.0 - q) ** 3
+
+
+@inlined
+def _triangular(q: Any) -> Any:
+    return 1.0 - np.sqrt(q)
+
+
+@inlined
+def _tricube(q: Any) -> Any:
+    return (1.0 - q * np.sqrt(q)) ** 3
+
+
+# cos(πu/2) / (1 - q) as a series in q. Unlike a call to cos, it vectorises and is 0 at the rim.
+_COSINE_SERIES = tuple(
+    -math.fsum((-(math.pi**2) / 4) ** k / math.factorial(2 * k) for k in range(power + 1, 20))
+    for power in range(10, -1, -1)
+)
+
+
+@inlined
+def _cosine(q: Any) -> Any:
+    total = 0.0
+    for coefficient in _COSINE_SERIES:
+        total = total * q + coefficient
+    return (1.0 - q) * total
+
+
+@inlined
+def _gaussian(q: Any) -> Any:
+    return decay(0.5 * q)
+
+
+@inlined
+def _exponential(q: Any) -> Any:
+    return decay(np.sqrt(q))
+
+
+KERNELS = {
+    kernel.name: kernel
+    for kernel in (
+        Kernel("uniform", _uniform, power=0),
+        Kernel("epanechnikov", _epanechnikov, power=1),
+        Kernel("quartic", _quartic, power=2),
+        Kernel("triweight", _triweight, power=3),
+        Kernel("triangular", _triangular),
+        Kernel("tricube", _tricube),
+        Kernel("cosine", _cosine),
+        Kernel("gaussian", _gaussian, tail=lambda level: math.sqrt(-2 * math.log(level))),
+        Kernel("exponential", _exponential, tail=lambda level: -math.log(level)),
+    )
+}
+_OTHER_NAMES = {"biweight": "quartic"}
+
+
+def kernel_named(name: object) -> Kernel:
+    """Look up a kernel, or refuse the name."""
+    known = one_of("kernel", name, [*KERNELS, *_OTHER_NAMES])
+    return KERNELS[_OTHER_NAMES.get(known, known)]

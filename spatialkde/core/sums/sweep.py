@@ -1,0 +1,187 @@
+"""The exact row sweep, for kernels of the form ``(1 - q)**p``.
+
+Along one row of nodes such a kernel is a polynomial over one interval. Add its coefficients where
+the interval starts, subtract them where it ends, and take a running sum: a kernel then costs its
+rows, not its nodes. One more running sum counts the open intervals, so that where none is open the
+value is exactly 0 and the round-off is dropped.
+
+Each strip of columns has its own origin, since a polynomial loses digits far from its origin.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from spatialkde.core.arrays import Floats, Ints, compact
+from spatialkde.core.compiling import (
+    FINITE,
+    FLOAT,
+    FOUR_FLOATS,
+    INT,
+    INT32,
+    compiled,
+    inlined,
+    writes,
+)
+from spatialkde.core.job import Job
+from spatialkde.core.simd import LANES, add_lanes, aligned_lines
+from spatialkde.core.sums.buckets import BUCKET_TYPES, clamp, sort_into_buckets
+from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
+
+HEIGHT_RANGE = 2.0**20
+"""How far heights may differ in one sweep before the tall ones' round-off shows on the low ones."""
+
+ROW_COST = 2.2
+"""About how many nanoseconds one kernel takes on one row."""
+
+_BLOCK = 256  # kernels whose coefficients are worked out together, in a loop that vectorises
+
+Septet = tuple[float, float, float, float, float, float, float]
+
+
+def applies(mixture: Mixture, footprint: Footprint) -> bool:
+    """Say whether the sweep is exact: a tiny or a thin, slanted ellipse is far from any origin."""
+    upright = footprint.half_columns() < 2 * footprint.half_chord()
+    return (
+        mixture.kernel.power is not None and upright and footprint.half_chord(mixture.widest) >= 2
+    )
+
+
+def add(mixture: Mixture, lattice: Lattice, footprint: Footprint, out: Floats, job: Job) -> None:
+    """Add the mixture to `out`. Stretches must be within a factor of 2 of each other."""
+    power = mixture.kernel.power
+    assert power is not None
+    if len(compact(mixture.stretches)) > 1 or mixture.widest != 1:
+        mixture = replace(mixture, heights=mixture.heights / mixture.stretches ** (2 * power))
+    margin = footprint.half_columns(mixture.widest)
+    # Wide strips overlap less; narrow ones keep more digits, which the highest power needs.
+    strip_width = (4 if power < 3 else 2) * footprint.half_chord(mixture.widest)
+    buckets = sort_into_buckets(mixture, lattice, footprint, strip_width, job.part(0))
+    sweep = _sweeper(power)
+    span = min(math.ceil(strip_width + 2 * margin) + 4, lattice.columns)
+
+    def add_band(first: int, stop: int) -> None:
+        scratch = aligned_lines(span + 1), np.empty(7 * _BLOCK), np.empty(2 * _BLOCK, np.int32)
+        sweep(
+            *buckets.arguments, buckets.first_column, margin, tuple(footprint), first, stop,
+            *scratch, out,
+        )  # fmt: skip
+
+    buckets.for_bands(add_band, ROW_COST, job)
+
+
+@inlined
+def _times_parabola(c: Septet, constant: float, slope: float) -> Septet:
+    """Multiply a polynomial, lowest power first, by ``constant + slope * x - x²``."""
+    return (
+        constant * c[0],
+        constant * c[1] + slope * c[0],
+        constant * c[2] + slope * c[1] - c[0],
+        constant * c[3] + slope * c[2] - c[1],
+        constant * c[4] + slope * c[3] - c[2],
+        constant * c[5] + slope * c[4] - c[3],
+        constant * c[6] + slope * c[5] - c[4],
+    )
+
+
+@cache
+def _sweeper(power: int) -> Callable[..., None]:
+    """Compile the sweep for one power, so that every loop over coefficients unrolls."""
+    terms = 2 * power + 1
+
+    @compiled(
+        *BUCKET_TYPES, FLOAT, FLOAT, FOUR_FLOATS, INT, INT,
+        writes(1), writes(1), writes(1, INT32), writes(2),
+        fastmath=FINITE, variant=power,
+    )  # fmt: skip
+    def sweep(
+        table: Floats,
+        starts: Ints,
+        stops: Ints,
+        strip_width: float,
+        first_column: float,
+        margin: float,
+        footprint: tuple[float, ...],
+        first_row: int,
+        stop_row: int,
+        changes: Floats,
+        staged: Floats,
+        ends: Ints,
+        out: Floats,
+    ) -> None:
+        width_squared, squash, shear, _ = footprint
+        gain = 1.0 / width_squared**power
+        for strip in range(len(starts)):
+            middle = np.floor(first_column + (strip + 0.5) * strip_width)
+            left = clamp(np.floor(middle - strip_width / 2 - margin), 0.0, out.shape[1])
+            span = min(len(changes) // LANES - 1.0, out.shape[1] - left)
+            shift = middle - left
+            for row in range(first_row, stop_row):
+                low, high = np.int32(span), np.int32(-1)
+                for block in range(starts[strip, row], stops[strip, row], _BLOCK):
+                    count = min(_BLOCK, stops[strip, row] - block)
+                    columns, rows = table[0, block:], table[1, block:]
+                    heights, stretches = table[2, block:], table[3, block:]
+                    for j in range(count):
+                        dy = row - rows[j]
+                        x = columns[j] - middle + shear * dy
+                        room = stretches[j] * width_squared - squash * dy * dy
+                        half = np.sqrt(max(room, 0.0))
+                        if power == 0:  # only a flat kernel is above 0 on its rim
+                            start, end = np.ceil(x - half), np.floor(x + half) + (room >= 0)
+                        else:
+                            start, end = np.floor(x - half) + 1, np.ceil(x + half)
+                        opens = np.int32(clamp(start + shift, 0.0, span))
+                        closes = np.int32(clamp(max(start, end) + shift, 0.0, span))
+                        ends[j], ends[_BLOCK + j] = opens, closes
+                        low, high = min(low, opens), max(high, closes)
+                        c = (heights[j] if closes > opens else 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+                        for _ in range(power):
+                            c = _times_parabola(c, room - x * x, 2 * x)
+                        for k in range(terms):
+                            staged[k * _BLOCK + j] = c[k]
+                    for j in range(count):
+                        line = (
+                            staged[j],
+                            staged[_BLOCK + j] if power > 0 else 0.0,
+                            staged[2 * _BLOCK + j] if power > 0 else 0.0,
+                            staged[3 * _BLOCK + j] if power > 1 else 0.0,
+                            staged[4 * _BLOCK + j] if power > 1 else 0.0,
+                            staged[5 * _BLOCK + j] if power > 2 else 0.0,
+                            staged[6 * _BLOCK + j] if power > 2 else 0.0,
+                            1.0,
+                        )
+                        add_lanes(changes, ends[j], line, 1.0)
+                        add_lanes(changes, ends[_BLOCK + j], line, -1.0)
+                if high >= low:
+                    _run_along(
+                        changes[low * LANES : (high + 1) * LANES], terms, low - shift, gain,
+                        out[row, int(left) + low :],
+                    )  # fmt: skip
+
+    return sweep
+
+
+@inlined
+def _run_along(changes: Floats, terms: int, x: float, gain: float, out: Floats) -> None:
+    """Add the running polynomial to `out`, starting at `x`, and leave `changes` zeroed."""
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = open_count = 0.0
+    for node in range(len(changes) // LANES):
+        at = node * LANES
+        open_count += changes[at + 7]
+        if open_count > 0:
+            c0, c1, c2 = c0 + changes[at], c1 + changes[at + 1], c2 + changes[at + 2]
+            c3, c4 = c3 + changes[at + 3], c4 + changes[at + 4]
+            c5, c6 = c5 + changes[at + 5], c6 + changes[at + 6]
+            value = c6 * x + c5 if terms > 5 else 0.0
+            value = (value * x + c4) * x + c3 if terms > 3 else 0.0
+            value = (value * x + c2) * x + c1 if terms > 1 else 0.0
+            out[node] += gain * max(value * x + c0, 0.0)
+        else:
+            c0 = c1 = c2 = c3 = c4 = c5 = c6 = 0.0
+        x += 1.0
+    for at in range(len(changes)):
+        changes[at] = 0.0

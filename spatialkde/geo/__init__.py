@@ -1,0 +1,1 @@
+"""The ground: where rows lie, what distances mean, and the maps that follow."""

@@ -1,0 +1,112 @@
+"""How widely a map spreads each event. Widths here are in metres."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spatialkde.core.arrays import Floats, significant
+from spatialkde.core.bandwidth import SELECTORS, Bandwidth, select
+from spatialkde.core.job import Job
+from spatialkde.core.kernels import Kernel
+from spatialkde.errors import SpatialKDEError, one_of
+from spatialkde.geo.census import power_of_two, take_census
+from spatialkde.geo.ground import Ground
+from spatialkde.geo.units import distance, is_distance, metres_in, split_unit
+
+_FINEST_SHARE = 2.0**-20  # of the span: events closer than this are one location
+_MOST_LOCATIONS = 1 << 17
+
+
+def read_width(radius: Any, bandwidth: Any, kernel: Kernel, ground: Ground) -> Bandwidth | str:
+    """Return the width that one of the two options gives, or the selector that it names."""
+    argument, value = ("radius", radius) if bandwidth is None else ("bandwidth", bandwidth)
+    if value is None:
+        return "normal"
+    if isinstance(value, str) and not is_distance(value) and value[:1].isalpha():
+        return one_of(argument, value, SELECTORS)
+    if argument == "radius":
+        return Bandwidth.from_radius(distance(argument, value, ground), kernel.name, 2)
+    if isinstance(value, Bandwidth) and value.spread.shape == (2, 2):
+        if value.kernel == kernel.name:
+            return value
+        return Bandwidth.from_matrix(value.matrix, kernel.name, value.method)
+    return Bandwidth.from_matrix(_covariance(value, ground), kernel.name)
+
+
+def _covariance(value: Any, ground: Ground) -> Floats:
+    """Read a bandwidth that is one distance, one for each axis, or a matrix."""
+    bare, unit = split_unit(value)
+    entries = np.array(bare, dtype=object)
+    if entries.shape == ():
+        return np.eye(2) * distance("bandwidth", value, ground) ** 2
+    if entries.shape == (2,):
+        each = [entry if unit is None else (entry, unit) for entry in entries]
+        return np.diag([distance("bandwidth", entry, ground) ** 2 for entry in each])
+
+    matrix = np.array(entries.tolist()) if entries.shape == (2, 2) else np.array("")
+    if matrix.dtype.kind not in "iuf":
+        raise SpatialKDEError(
+            f"bandwidth= is not one distance, two distances or a 2 × 2 matrix of numbers: it has "
+            f"shape {entries.shape}. For a width per row, use radius=."
+        )
+    (xx, xy), (yx, yy) = matrix.astype(float).tolist()
+    if not (0 < xx < np.inf and xy * xy < xx * yy * (1 - 1e-12) < np.inf):
+        problem = "positive definite"
+    elif not abs(xy - yx) <= 1e-9 * (xx * yy) ** 0.5:
+        problem = "symmetric"
+    else:
+        metres = metres_in(unit, ground, "bandwidth", max(xx, yy) ** 0.5, "(matrix, '{}')")
+        return np.multiply([[xx, xy], [xy, yy]], metres**2)
+    raise SpatialKDEError(
+        f"bandwidth={matrix.tolist()} is not {problem}. Give the kernel's covariance: "
+        "[[var x, cov], [cov, var y]]."
+    )
+
+
+def select_width(
+    method: str,
+    xy: Floats,
+    weights: Floats,
+    kernel: Kernel,
+    *,
+    span: float,
+    metres: float,
+    job: Job,
+) -> Bandwidth:
+    """Apply a selector to events merged by location, so that counts equal repeated rows.
+
+    The events lie about `span` metres across, in coordinates whose unit is `metres` long.
+    """
+    side = power_of_two(span * _FINEST_SHARE or 1.0) / metres
+    places = take_census(xy, weights, side=side, most=_MOST_LOCATIONS, job=job)
+    if len(places) < 2:
+        raise SpatialKDEError(
+            "A radius cannot be chosen from fewer than two locations. Give one, such as radius=200."
+        )
+    chosen = select(method, places.middles * metres, places.weights, kernel)
+    # Rounding makes the radius easy to quote, and the same whatever order the sums came in.
+    return Bandwidth.from_radius(significant(chosen.radius, 4), kernel.name, 2, method)
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """The kernel of a map.
+
+    Attributes
+    ----------
+    bandwidth : Bandwidth
+        Where each row has its own radius, that of the greatest.
+    least_radius : float or None
+        Where each row has its own radius, the least.
+    """
+
+    bandwidth: Bandwidth
+    least_radius: float | None = None
+
+    def detail(self, radii: Floats | None) -> float:
+        """Return the radius that the default cell size follows."""
+        if radii is None or self.least_radius is None:
+            return self.bandwidth.semi_axes[0]
+        # The least radius, unless it is an oddity that would make the whole grid far too fine.
+        return max(self.least_radius, float(np.exp(np.log(radii).mean())) / 4)

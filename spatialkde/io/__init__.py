@@ -1,0 +1,1 @@
+"""Tables and vector files in; rasters and pictures out."""

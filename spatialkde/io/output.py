@@ -1,0 +1,45 @@
+"""Write a file beside its target and rename it, so that a failure never costs the old one."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from spatialkde.errors import SpatialKDEError
+
+FilePath = str | os.PathLike[str]
+
+
+def check_target(path: FilePath, *, overwrite: bool) -> Path:
+    """Refuse a path that cannot be written, before any work is spent on it."""
+    target = Path(path).expanduser()
+    if target.is_dir():
+        raise SpatialKDEError(f"'{target}' is a folder. Name a file in it.")
+    if not target.parent.is_dir():
+        raise SpatialKDEError(f"The folder '{target.parent}' does not exist. Create it first.")
+    if not os.access(target.parent, os.W_OK):
+        raise SpatialKDEError(f"The folder '{target.parent}' is read-only. Write elsewhere.")
+    if target.exists() and not overwrite:
+        raise SpatialKDEError(f"'{target}' exists. Replace it with overwrite=True, or rename it.")
+    return target
+
+
+@contextlib.contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a path in a scratch folder, and move that file onto `target` if all goes well."""
+    target = target.resolve()  # through a link, to the file that it names
+    try:
+        with tempfile.TemporaryDirectory(
+            prefix=".spatialkde-", dir=target.parent, ignore_cleanup_errors=True
+        ) as folder:
+            draft = Path(folder, f"draft{target.suffix}")
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
+    except OSError as error:
+        raise SpatialKDEError(
+            f"Could not write '{target}': {error.strerror or error}. Check that the disk has room "
+            "and that no other program holds the file. Any earlier file there is unchanged."
+        ) from error

@@ -1,0 +1,1 @@
+"""Pictures. Importing anything here loads matplotlib."""

@@ -1,0 +1,42 @@
+"""Real incident files, with nothing cleaned beforehand."""
+
+import pytest
+import rasterio
+
+from spatialkde import open_surface
+from spatialkde.cli import run
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "counts", "widest"),
+    [
+        (
+            "vancouver_crimes_2020.csv",
+            "--crs 32610",
+            {"used": 33_761, "zero-zero": 3_750, "empty": 1},
+            25_000,
+        ),
+        (
+            "2021-08-nottinghamshire-street.csv",
+            "",
+            {"used": 11_186, "empty": 98, "stray": 19},
+            150_000,
+        ),
+        ("chicago_aggravated_assaults_2010_2019.csv.gz", "", {"used": 148_636}, 60_000),
+        ("memphis_robberies_2019.csv", "", {"used": 2_245}, 60_000),
+        (
+            "berlin_unfaelle_2019.csv",
+            "--x XGCSWGS84 --y YGCSWGS84 --crs 4326",
+            {"used": 13_389, "stray": 1},
+            60_000,
+        ),
+    ],
+)
+def test_one_command_maps_a_raw_file(real_data, tmp_path, name, flags, counts, widest):
+    path = tmp_path / "map.tif"
+    assert run(["heatmap", str(real_data / name), str(path), *flags.split()]) == 0
+    assert open_surface(path).report.counts == counts
+    with rasterio.open(path) as file:
+        total = file.read(1).sum() * file.res[0] * file.res[1] / 1e6
+        assert max(file.shape) * file.res[0] < widest
+    assert total == pytest.approx(counts["used"], rel=1e-3)

@@ -1,0 +1,72 @@
+"""The naive sum that every fast path is held against. It shares no code with the package."""
+
+import numpy as np
+from scipy.integrate import quad
+
+UTM = 32616
+HOME = np.array([448_000.0, 4_636_000.0])
+
+PROFILES = {
+    "uniform": lambda u: np.where(u <= 1, 1.0, 0.0),
+    "epanechnikov": lambda u: np.clip(1 - u**2, 0, None),
+    "quartic": lambda u: np.clip(1 - u**2, 0, None) ** 2,
+    "triweight": lambda u: np.clip(1 - u**2, 0, None) ** 3,
+    "triangular": lambda u: np.clip(1 - u, 0, None),
+    "tricube": lambda u: np.clip(1 - u**3, 0, None) ** 3,
+    "cosine": lambda u: np.where(u < 1, np.cos(np.pi * u / 2), 0.0),
+    "gaussian": lambda u: np.exp(-(u**2) / 2),
+    "exponential": lambda u: np.exp(-u),
+}
+ENDLESS = ("gaussian", "exponential")
+
+
+def moment(kernel, power):
+    """The integral over the plane of u**power times the profile."""
+    end = np.inf if kernel in ENDLESS else 1
+    return 2 * np.pi * quad(lambda u: u ** (power + 1) * PROFILES[kernel](u), 0, end)[0]
+
+
+def variance(kernel):
+    return moment(kernel, 2) / moment(kernel, 0) / 2
+
+
+def spread_of_radius(kernel, radius):
+    return np.eye(2) * radius**2 * (1 / 8 / variance(kernel) if kernel in ENDLESS else 1)
+
+
+def naive_sum(kernel, spread, centres, queries, heights=1.0, stretches=1.0):
+    whiten = np.linalg.inv(np.linalg.cholesky(spread))
+    total = np.zeros(len(queries))
+    for centre, height, stretch in zip(
+        centres, *np.broadcast_arrays(heights, stretches, np.empty(len(centres)))[:2], strict=True
+    ):
+        u = np.hypot(*(whiten @ (queries - centre).T)) / stretch
+        total += height * PROFILES[kernel](u)
+    return total
+
+
+def naive_density(kernel, spread, centres, queries, weights=1.0, stretches=1.0):
+    """Weight per km², for coordinates in metres."""
+    volumes = moment(kernel, 0) * np.sqrt(np.linalg.det(spread)) * np.square(stretches)
+    return naive_sum(kernel, spread, centres, queries, 1e6 * weights / volumes, stretches)
+
+
+def cell_centres(surface):
+    rows, columns = np.indices(surface.values.shape) + 0.5
+    a, _, left, _, e, top = surface.transform[:6]
+    return np.column_stack([left + a * columns.ravel(), top + e * rows.ravel()])
+
+
+def peak_place(surface):
+    return cell_centres(surface)[surface.values.argmax()]
+
+
+def assert_close(values, expected, tolerance=1e-11):
+    assert expected.max() > 0
+    assert np.abs(values.ravel() - expected.ravel()).max() <= tolerance * expected.max()
+
+
+def assert_same_map(one, other, tolerance=1e-11):
+    assert (one.crs, one.transform, one.radius) == (other.crs, other.transform, other.radius)
+    assert one.values.shape == other.values.shape
+    assert_close(one.values, other.values, tolerance)
