@@ -47,14 +47,14 @@ def ours(data, radius=200, **options):
 
 
 def kdepy(xy, radius=200, kernel="biweight"):
-    """KDEpy on a grid of its own choice, and on ours. Whichever is quicker counts."""
+    """KDEpy on the same cells, and on as many of its own choice, which spares it their checks."""
     axes = [edge + (np.arange(CELLS) + 0.5) * CELL for edge in (LEFT, BOTTOM)]
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
     # Its width is a 1-D standard deviation, and its biweight ends at √7 of them.
     width = radius / np.sqrt(7 if kernel == "biweight" else 8)
     return [
         lambda where=where: FFTKDE(kernel=kernel, bw=width).fit(xy).evaluate(where)
-        for where in (CELLS, grid)
+        for where in (grid, CELLS)
     ]
 
 
@@ -76,6 +76,7 @@ def commands(qgis, folder):
     theirs += ["RADIUS=200", "PIXEL_SIZE=10", "KERNEL=0", f"OUTPUT={folder / 'qgis.tif'}"]
     run = partial(subprocess.run, check=True, capture_output=True)
     headless = os.environ | {"QT_QPA_PLATFORM": "offscreen", "PROJ_NETWORK": "OFF"}
+    headless["PATH"] = f"{Path(qgis).parent}{os.pathsep}{os.defpath}"  # QGIS must find its Python
     return [partial(run, mine)], [partial(run, theirs, env=headless)]
 
 
@@ -125,16 +126,23 @@ def main():
     arguments = parser.parse_args()
 
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}\n")
-    print("| Work | spatialkde | Peer | Peer's time | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
+    print("| Work | spatialkde | Peer | Peer's time | Ratio | Goal | Ratio, peer's own grid |")
+    print("|---|--:|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for work, peer, goal, make in cases(arguments.qgis, Path(folder)):
             if arguments.words and not any(word in work + peer for word in arguments.words):
                 continue
             mine, theirs = make()
-            own, *others = median_seconds(mine + theirs, arguments.rounds)
-            best = min(others)
-            row = f"{own * 1e3:,.0f} ms", peer, f"{best * 1e3:,.0f} ms", f"{best / own:.1f}×"
-            print(f"| {work} | {' | '.join(row)} | {goal}× |", flush=True)
+            own, same, *free = median_seconds(mine + theirs, arguments.rounds)
+            row = [
+                work,
+                f"{own * 1e3:,.0f} ms",
+                peer,
+                f"{same * 1e3:,.0f} ms",
+                f"{same / own:.1f}×",
+            ]
+            row += [f"{goal}×", "".join(f"{seconds / own:.1f}×" for seconds in free)]
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 
 from spatialkde.core.arrays import Floats
 from spatialkde.core.compiling import inlined
-from spatialkde.core.simd import decay
+from spatialkde.core.simd import decay, polynomial
 from spatialkde.errors import one_of
 
 ROUND_OFF = 1e-16
@@ -134,10 +134,7 @@ _COSINE_SERIES = tuple(
 
 @inlined
 def _cosine(q: Any) -> Any:
-    total = 0.0
-    for coefficient in _COSINE_SERIES:
-        total = total * q + coefficient
-    return (1.0 - q) * total
+    return (1.0 - q) * polynomial(_COSINE_SERIES, q)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Two things that numba does not vectorise by itself: `exp`, and adding to eight neighbours."""
+"""What numba does not vectorise by itself: `exp`, and adding to eight neighbours at once."""
 
 import math
 from collections.abc import Callable
@@ -11,13 +11,25 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from spatialkde.core.arrays import Floats
-from spatialkde.core.compiling import FINITE
+from spatialkde.core.compiling import FINITE, inlined
 
 LANES = 8
 """The doubles in a cache line, and in the widest vector register."""
 
+BLOCK = 256
+"""How many vectors to prepare at a time, lane by lane, in a loop that numba does vectorise."""
+
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _LN2 = math.log(2)
+
+
+@inlined
+def polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
+    """Evaluate a polynomial, highest power first. A tuple's length is known, so this unrolls."""
+    total = 0.0
+    for coefficient in coefficients:
+        total = total * x + coefficient
+    return total
 
 
 def decay(u: Any) -> Any:
@@ -31,31 +43,28 @@ def _decay_without_calls(u: Any) -> Callable[[Any], Any]:
         # exp(-u) = 2**-k * exp(rest) with |rest| <= ln(2) / 2. The clamp keeps 2**-k a double.
         clamped = min(u, 700.0)
         k = np.floor(clamped * (1 / _LN2) + 0.5)
-        rest = k * _LN2 - clamped
-        total = 0.0
-        for coefficient in _EXP_SERIES:
-            total = total * rest + coefficient
+        total = polynomial(_EXP_SERIES, k * _LN2 - clamped)
         return total * np.int64((1023 - np.int32(k)) << 52).view(np.float64)
 
     return by_series
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def add_lanes(_: Any, table: Any, line: Any, values: Any, sign: Any) -> Any:
-    """Do ``table[line] += sign * values`` as one vector; `table` is flat and unchecked."""
+def add_lanes(_: Any, table: Any, start: Any, values: Any, factor: Any) -> Any:
+    """Do ``table[start : start + LANES] += factor * values`` as one vector, unchecked."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), LANES)
-        addend, signs = ir.Constant(vector, None), ir.Constant(vector, None)
+        addend, factors = ir.Constant(vector, None), ir.Constant(vector, None)
         for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
             addend = builder.insert_element(addend, value, ir.IntType(32)(lane))
-            signs = builder.insert_element(signs, arguments[3], ir.IntType(32)(lane))
+            factors = builder.insert_element(factors, arguments[3], ir.IntType(32)(lane))
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[1]])
-        total = builder.fadd(builder.load(address, align=8), builder.fmul(addend, signs))
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        total = builder.fadd(builder.load(address, align=8), builder.fmul(addend, factors))
         builder.store(total, address, align=8)
 
-    return types.void(table, line, values, sign), emit
+    return types.void(table, start, values, factor), emit
 
 
 def aligned_lines(count: int) -> Floats:

@@ -15,9 +15,10 @@ import numpy as np
 from numba import from_dtype
 from scipy import fft
 
-from spatialkde.core.arrays import Floats, chunks, compact
-from spatialkde.core.compiling import FINITE, FLOAT, FOUR_FLOATS, compiled, reads, writes
+from spatialkde.core.arrays import Floats, Ints, chunks, compact
+from spatialkde.core.compiling import FINITE, FLOAT, FOUR_FLOATS, INT, compiled, reads, writes
 from spatialkde.core.job import Job
+from spatialkde.core.simd import BLOCK, LANES, add_lanes, polynomial
 from spatialkde.core.sums.batches import BATCH
 from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture, scaled_distance
 from spatialkde.core.sums.stencil import Stencil, fit_stencil, half_size, spline_pieces
@@ -84,6 +85,23 @@ def _tile(nodes: int, half: int) -> int:
     return math.ceil(nodes / math.ceil(nodes / max(6 * half, 256)))
 
 
+def _bin(mixture: Mixture, lattice: Lattice, halves: list[int], order: int, job: Job) -> Floats:
+    """Share each height among the nodes around it, on the lattice with these margins."""
+    rows, columns = lattice.rows + 2 * halves[0], lattice.columns + 2 * halves[1]
+    # A last, spare line takes the idle lanes of the last node's vector.
+    bins = np.zeros(rows * columns + LANES)
+    offsets = halves[1] + 1.0 - order // 2, halves[0] + 1.0 - order // 2
+    share = _binner(order)
+    for part in chunks(len(mixture), BATCH):
+        centres, heights = mixture.centres[part], mixture.heights[part]
+        share(
+            centres, heights, lattice.frame, *offsets, rows, columns,
+            np.empty((2 * order + 3) * BLOCK), np.empty(BLOCK, np.int64), bins,
+        )  # fmt: skip
+        job.advance(job.share * len(centres) / len(mixture))
+    return bins[:-LANES].reshape(rows, columns)
+
+
 def _convolve(
     mixture: Mixture, lattice: Lattice, stencil: Stencil, order: int, tolerance: float, job: Job
 ) -> Floats | None:
@@ -91,13 +109,7 @@ def _convolve(
     halves = [size // 2 for size in stencil.values.shape]
     unit = float(compact(mixture.heights).max()) or 1.0  # keeps any heights in float32's range
 
-    bins = np.zeros([nodes + 2 * half for nodes, half in zip(shape, halves, strict=True)])
-    x, y, dx, dy = lattice.frame
-    share = _binner(order)
-    for part in chunks(len(mixture), BATCH):
-        centres, heights = mixture.centres[part], mixture.heights[part]
-        share(centres, heights, (x, y, dx, dy), halves[0], halves[1], bins)
-        job.advance(job.share / 2 * len(centres) / len(mixture))
+    bins = _bin(mixture, lattice, halves, order, job.part(0.5))
 
     dtype: Any = np.dtype(np.float32 if tolerance >= _SINGLE_PRECISION_FROM else np.float64)
     tile = [_tile(nodes, half) for nodes, half in zip(shape, halves, strict=True)]
@@ -129,37 +141,59 @@ def _convolve(
 
 @cache
 def _binner(order: int) -> Callable[..., None]:
-    pieces = spline_pieces(order)
+    pieces = tuple(map(tuple, spline_pieces(order).tolist()))
 
     @compiled(
-        reads(2, strided=True), reads(1, strided=True), FOUR_FLOATS, FLOAT, FLOAT, writes(2),
-        variant=order,
+        reads(2, strided=True), reads(1, strided=True), FOUR_FLOATS, FLOAT, FLOAT, INT, INT,
+        writes(1), writes(1, INT), writes(1),
+        fastmath=FINITE, variant=order,
     )  # fmt: skip
     def share(
         centres: Floats,
         heights: Floats,
         frame: tuple[float, ...],
-        extra_rows: float,
         extra_columns: float,
+        extra_rows: float,
+        rows: int,
+        columns: int,
+        staged: Floats,
+        corners: Ints,
         bins: Floats,
     ) -> None:
         x0, y0, dx, dy = frame
-        across, down = np.empty(order), np.empty(order)
-        for i in range(len(centres)):
-            x = (centres[i, 0] - x0) / dx + (extra_columns + 1 - order // 2)
-            y = (centres[i, 1] - y0) / dy + (extra_rows + 1 - order // 2)
-            if not (0 <= x < bins.shape[1] - order + 1 and 0 <= y < bins.shape[0] - order + 1):
-                continue
-            column, row = int(x), int(y)
-            for j in range(order):
-                along_x = along_y = 0.0
-                for power in range(order):
-                    along_x = along_x * (x - column) + pieces[j, power]
-                    along_y = along_y * (y - row) + pieces[j, power]
-                across[j], down[j] = along_x, along_y * heights[i]
-            for j in range(order):
+        across, down = staged[: order * BLOCK], staged[order * BLOCK : 2 * order * BLOCK]
+        xs, ys, tops = staged[-3 * BLOCK :], staged[-2 * BLOCK :], staged[-BLOCK:]
+        # Each short loop does one thing for a whole block, so that it vectorises.
+        for block in range(0, len(centres), BLOCK):
+            count = min(BLOCK, len(centres) - block)
+            for j in range(count):
+                i = np.uint64(block + j)
+                xs[j], ys[j], tops[j] = centres[i, 0], centres[i, 1], heights[i]
+            for j in range(count):
+                x, y = (xs[j] - x0) / dx + extra_columns, (ys[j] - y0) / dy + extra_rows
+                inside = (x >= 0) & (x < columns - order + 1) & (y >= 0) & (y < rows - order + 1)
+                x, y, tops[j] = (x, y, tops[j]) if inside else (0.0, 0.0, 0.0)
+                xs[j], ys[j] = x - np.floor(x), y - np.floor(y)
+                corners[j] = np.int64(np.floor(y) * columns + np.floor(x))
+            for k in range(order):
+                piece, along_x, along_y = pieces[k], across[k * BLOCK :], down[k * BLOCK :]
+                for j in range(count):
+                    along_x[j] = polynomial(piece, xs[j])
+                for j in range(count):
+                    along_y[j] = polynomial(piece, ys[j]) * tops[j]
+            for j in range(count):
+                line = (
+                    across[j],
+                    across[BLOCK + j],
+                    across[2 * BLOCK + j] if order > 2 else 0.0,
+                    across[3 * BLOCK + j] if order > 2 else 0.0,
+                    across[4 * BLOCK + j] if order > 4 else 0.0,
+                    across[5 * BLOCK + j] if order > 4 else 0.0,
+                    0.0,
+                    0.0,
+                )
                 for k in range(order):
-                    bins[np.uint64(row + j), np.uint64(column + k)] += down[j] * across[k]
+                    add_lanes(bins, corners[j] + k * columns, line, down[k * BLOCK + j])
 
     return share
 

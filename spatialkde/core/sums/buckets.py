@@ -64,7 +64,7 @@ class Buckets:
         `row_cost` is about how many nanoseconds one kernel takes on one row.
         """
         work = np.cumsum((self.stops - self.starts).sum(axis=0)) * row_cost
-        task = min(max(work[-1] / (8 * job.workers), _LEAST_TASK), _MOST_TASK)
+        task = min(max(work[-1] / (32 * job.workers), _LEAST_TASK), _MOST_TASK)
         edges = np.unique([0, *np.searchsorted(work, np.arange(task, work[-1], task)), len(work)])
         job.map(lambda band: add_band(*band), list(itertools.pairwise(edges.tolist())))
 
@@ -81,18 +81,8 @@ def sort_into_buckets(
     depth = lattice.rows + 1
     window = (-half_columns, lattice.columns - 1 + half_columns, -half_rows - 1, depth + half_rows)
 
-    keys = np.empty(len(mixture), np.int32)
-    job.map(
-        lambda part: _find_keys(
-            mixture.centres[part], mixture.heights[part], lattice.frame, window,
-            float(strip_width), depth, keys[part],
-        ),
-        chunks(len(mixture), _SORT_TASK),
-    )  # fmt: skip
     edges = np.zeros(strips * depth + 2, np.int64)
-    order = np.empty(len(mixture), np.int32)
-    _order_by_key(keys, edges, order)
-    del keys  # before the table, which is the peak of the working memory
+    order = _order(mixture, lattice, window, strip_width, edges, job)
     table = np.empty((4, edges[-1]))
     # Merging leaves a gap after each strip, so each strip needs a last edge of its own.
     strip_edges = edges[depth * np.arange(strips)[:, None] + np.arange(depth + 1)]
@@ -109,6 +99,27 @@ def sort_into_buckets(
     last = (np.floor(rows + half_rows) + 1).clip(0, depth - 1).astype(np.int64)
     starts, stops = strip_edges.take(first, axis=1), strip_edges.take(last + 1, axis=1)
     return Buckets(table, starts, stops, window[0], strip_width)
+
+
+def _order(
+    mixture: Mixture,
+    lattice: Lattice,
+    window: tuple[float, ...],
+    strip_width: float,
+    edges: Ints,
+    job: Job,
+) -> Ints:
+    """Return the kernels' positions by bucket, and fill in where each bucket begins."""
+    keys, order = np.empty(len(mixture), np.int32), np.empty(len(mixture), np.int32)
+    job.map(
+        lambda part: _find_keys(
+            mixture.centres[part], mixture.heights[part], lattice.frame, window,
+            float(strip_width), lattice.rows + 1, keys[part],
+        ),
+        chunks(len(mixture), _SORT_TASK),
+    )  # fmt: skip
+    _order_by_key(keys, edges, order)
+    return order
 
 
 @inlined

@@ -27,7 +27,7 @@ from spatialkde.core.compiling import (
     writes,
 )
 from spatialkde.core.job import Job
-from spatialkde.core.simd import LANES, add_lanes, aligned_lines
+from spatialkde.core.simd import BLOCK, LANES, add_lanes, aligned_lines
 from spatialkde.core.sums.buckets import BUCKET_TYPES, clamp, sort_into_buckets
 from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
 
@@ -36,8 +36,6 @@ HEIGHT_RANGE = 2.0**20
 
 ROW_COST = 2.2
 """About how many nanoseconds one kernel takes on one row."""
-
-_BLOCK = 256  # kernels whose coefficients are worked out together, in a loop that vectorises
 
 Septet = tuple[float, float, float, float, float, float, float]
 
@@ -64,7 +62,7 @@ def add(mixture: Mixture, lattice: Lattice, footprint: Footprint, out: Floats, j
     span = min(math.ceil(strip_width + 2 * margin) + 4, lattice.columns)
 
     def add_band(first: int, stop: int) -> None:
-        scratch = aligned_lines(span + 1), np.empty(7 * _BLOCK), np.empty(2 * _BLOCK, np.int32)
+        scratch = aligned_lines(span + 1), np.empty(7 * BLOCK), np.empty(2 * BLOCK, np.int32)
         sweep(
             *buckets.arguments, buckets.first_column, margin, tuple(footprint), first, stop,
             *scratch, out,
@@ -121,8 +119,8 @@ def _sweeper(power: int) -> Callable[..., None]:
             shift = middle - left
             for row in range(first_row, stop_row):
                 low, high = np.int32(span), np.int32(-1)
-                for block in range(starts[strip, row], stops[strip, row], _BLOCK):
-                    count = min(_BLOCK, stops[strip, row] - block)
+                for block in range(starts[strip, row], stops[strip, row], BLOCK):
+                    count = min(BLOCK, stops[strip, row] - block)
                     columns, rows = table[0, block:], table[1, block:]
                     heights, stretches = table[2, block:], table[3, block:]
                     for j in range(count):
@@ -136,26 +134,26 @@ def _sweeper(power: int) -> Callable[..., None]:
                             start, end = np.floor(x - half) + 1, np.ceil(x + half)
                         opens = np.int32(clamp(start + shift, 0.0, span))
                         closes = np.int32(clamp(max(start, end) + shift, 0.0, span))
-                        ends[j], ends[_BLOCK + j] = opens, closes
+                        ends[j], ends[BLOCK + j] = opens * LANES, closes * LANES
                         low, high = min(low, opens), max(high, closes)
                         c = (heights[j] if closes > opens else 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
                         for _ in range(power):
                             c = _times_parabola(c, room - x * x, 2 * x)
                         for k in range(terms):
-                            staged[k * _BLOCK + j] = c[k]
+                            staged[k * BLOCK + j] = c[k]
                     for j in range(count):
                         line = (
                             staged[j],
-                            staged[_BLOCK + j] if power > 0 else 0.0,
-                            staged[2 * _BLOCK + j] if power > 0 else 0.0,
-                            staged[3 * _BLOCK + j] if power > 1 else 0.0,
-                            staged[4 * _BLOCK + j] if power > 1 else 0.0,
-                            staged[5 * _BLOCK + j] if power > 2 else 0.0,
-                            staged[6 * _BLOCK + j] if power > 2 else 0.0,
+                            staged[BLOCK + j] if power > 0 else 0.0,
+                            staged[2 * BLOCK + j] if power > 0 else 0.0,
+                            staged[3 * BLOCK + j] if power > 1 else 0.0,
+                            staged[4 * BLOCK + j] if power > 1 else 0.0,
+                            staged[5 * BLOCK + j] if power > 2 else 0.0,
+                            staged[6 * BLOCK + j] if power > 2 else 0.0,
                             1.0,
                         )
                         add_lanes(changes, ends[j], line, 1.0)
-                        add_lanes(changes, ends[_BLOCK + j], line, -1.0)
+                        add_lanes(changes, ends[BLOCK + j], line, -1.0)
                 if high >= low:
                     _run_along(
                         changes[low * LANES : (high + 1) * LANES], terms, low - shift, gain,
