@@ -40,7 +40,7 @@ class Job:
         """Apply `function` to each task, on this thread and its helpers.
 
         Python hears Ctrl-C only between compiled calls, so a task should last well under a second.
-        No thread outlives its task, which keeps a later fork safe.
+        No thread outlives its task, which keeps a later fork safe; only Ctrl-C does not wait.
         """
         turns = itertools.count()
         results: dict[int, Result] = {}
@@ -64,8 +64,9 @@ class Job:
         for helper in helpers:
             helper.start()
         work(tell)
-        for helper in helpers:
-            helper.join()
+        if not (failures and isinstance(failures[0], KeyboardInterrupt)):
+            for helper in helpers:
+                helper.join()
         if failures:
             raise failures[0]
         tell()

@@ -20,9 +20,9 @@ def test_a_failure_stops_the_work_and_leaves_no_thread():
     def task(n):
         started.append(n)
         if n >= 3:
-            raise KeyboardInterrupt
+            raise MemoryError
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(MemoryError):
         Job(3).map(task, range(10_000))
     assert len(started) < 10
     assert threading.active_count() == before

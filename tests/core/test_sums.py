@@ -10,6 +10,7 @@ from spatialkde.core.sums import (
     Mixture,
     batches,
     binned,
+    cusp,
     direct,
     spread_on_lattice,
     sum_at_points,
@@ -98,17 +99,18 @@ def test_binning_keeps_the_promise_or_declines(kernel):
         mixture, lattice = random_case(kernel, seed, stretched=False, scale=60)
         tolerance = (1e-1, 1e-2, 1e-5)[seed % 3]
         footprint = Footprint.of(mixture, lattice, mixture.kernel.reach(tolerance / 1e3))
-        values = binned.try_sum(
+        values = (cusp if kernel == "exponential" else binned).try_sum(
             mixture, lattice, footprint, tolerance=0.9 * tolerance, budget=np.inf, job=Job(2)
         )
         if values is not None:
             accepted += 1
             assert_promise(values, mixture, nodes_of(lattice), tolerance)
-    assert accepted
+    assert accepted >= 2
 
 
 @pytest.mark.parametrize(
-    ("kernel", "tolerance"), [("quartic", 1e-2), ("quartic", 1e-4), ("gaussian", 1e-5)]
+    ("kernel", "tolerance"),
+    [("quartic", 1e-2), ("quartic", 1e-4), ("gaussian", 1e-5), ("exponential", 1e-5)],
 )
 def test_a_large_job_is_binned_within_the_tolerance(kernel, tolerance, monkeypatch):
     results, try_sum = [], binned.try_sum
@@ -120,7 +122,7 @@ def test_a_large_job_is_binned_within_the_tolerance(kernel, tolerance, monkeypat
     mixture = Mixture(KERNELS[kernel], spread, centres, *np.ones((2, len(centres))))
     lattice = Lattice(0, 0, 1, 1, 400, 600)
     values = sum_on_lattice(mixture, lattice, tolerance=tolerance, job=Job(2))
-    assert values is results[0]
+    assert values is results[-1]
     some = nodes_of(lattice)[::97] * 1.0
     exact = sum_at_points(mixture, some, tolerance=0, job=Job(2))
     assert_close(values.ravel()[::97], exact, tolerance)

@@ -25,7 +25,7 @@ from spatialkde.core.sums.stencil import Stencil, fit_stencil, half_size, spline
 
 _ORDERS = (2, 4, 6)
 _SINGLE_PRECISION_FROM = 1e-3  # the tolerance from which float32 transforms are good enough
-_FFT_NOISE = 16  # in machine epsilons of a tile's greatest value
+_FFT_NOISE = 32  # in units of the last place of a tile's greatest value
 
 
 def try_sum(
@@ -82,7 +82,8 @@ def _likely_error(mixture: Mixture, footprint: Footprint, order: int) -> float:
 
 def _tile(nodes: int, half: int) -> int:
     """Return a tile's length along an axis: small enough for the cache, long beside its overlap."""
-    return math.ceil(nodes / math.ceil(nodes / max(6 * half, 256)))
+    longest = max(256, min(6 * half, 400), 2 * half)
+    return math.ceil(nodes / math.ceil(nodes / longest))
 
 
 def _bin(mixture: Mixture, lattice: Lattice, halves: list[int], order: int, job: Job) -> Floats:
@@ -116,7 +117,8 @@ def _convolve(
     size = [
         fft.next_fast_len(n + 2 * half, real=True) for n, half in zip(tile, halves, strict=True)
     ]
-    spectra = [fft.rfft2(part.astype(dtype), size) for part in (stencil.values, stencil.errors)]
+    of_values = fft.rfft2(stencil.values.astype(dtype), size)
+    of_errors = fft.rfft2(stencil.errors.astype(np.float32), size)  # a bound needs few digits
     settle = _settler(dtype)
     out = np.zeros(shape)
 
@@ -129,8 +131,11 @@ def _convolve(
         padded = np.zeros(size, dtype)
         np.multiply(near, 1 / unit, out=padded[: near.shape[0], : near.shape[1]], casting="unsafe")
         spectrum = fft.rfft2(padded)
-        values, errors = (fft.irfft2(spectrum * part, size, overwrite_x=True) for part in spectra)
-        noise = _FFT_NOISE * float(np.finfo(dtype).eps * values.max())
+        del padded  # each thread holds as few tiles as it can
+        errors = fft.irfft2(np.multiply(spectrum, of_errors, dtype=np.complex64), size)
+        spectrum *= of_values
+        values = fft.irfft2(spectrum, size, overwrite_x=True)
+        noise = _FFT_NOISE * sum(float(np.spacing(part.max())) for part in (values, errors))
         valid = np.s_[2 * halves[0] :, 2 * halves[1] :]
         return settle(values[valid], errors[valid], noise, unit, out[where])
 
@@ -200,9 +205,9 @@ def _binner(order: int) -> Callable[..., None]:
 
 @cache
 def _settler(dtype: np.dtype[Any]) -> Callable[..., tuple[float, float]]:
-    tile = reads(2, from_dtype(dtype), strided=True)
+    tiles = (reads(2, from_dtype(np.dtype(each)), strided=True) for each in (dtype, np.float32))
 
-    @compiled(tile, tile, FLOAT, FLOAT, writes(2, strided=True), fastmath=FINITE, variant=dtype)
+    @compiled(*tiles, FLOAT, FLOAT, writes(2, strided=True), fastmath=FINITE, variant=dtype)
     def settle(
         values: Floats, errors: Floats, noise: float, unit: float, out: Floats
     ) -> tuple[float, float]:

@@ -35,12 +35,11 @@ def sum_on_lattice(mixture: Mixture, lattice: Lattice, *, tolerance: float, job:
     exact_cost = len(mixture) * (_SORT_COST + rows * row_cost)
 
     if tolerance > 0 and exact_cost > _WORTH_BINNING and _can_bin(mixture):
-        from spatialkde.core.sums import binned
+        from spatialkde.core.sums import binned, cusp
 
         allowed = tolerance * (1 if mixture.kernel.compact else 1 - _TAIL_SHARE)
-        out = binned.try_sum(
-            mixture, lattice, footprint, tolerance=allowed, budget=exact_cost, job=job
-        )
+        try_sum = cusp.try_sum if mixture.kernel.name == "exponential" else binned.try_sum
+        out = try_sum(mixture, lattice, footprint, tolerance=allowed, budget=exact_cost, job=job)
         if out is not None:
             return out
 
