@@ -1,5 +1,6 @@
 """The command line: one file for each command."""
 
+import io
 import os
 import signal
 import sys
@@ -52,6 +53,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     """Run the command line as a program."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every code page has "km²"
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:
         os._exit(status)  # GDAL may still be writing on another thread, and cannot be unloaded

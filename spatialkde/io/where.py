@@ -3,7 +3,9 @@
 import contextlib
 import re
 import sqlite3
+import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +16,11 @@ from spatialkde.errors import SpatialKDEError
 
 def columns_in(condition: str, columns: Sequence[str]) -> list[str]:
     """Return the columns that a condition mentions."""
-    code = re.sub(r"'[^']*'", "''", condition)
+    code = re.sub(r"'[^']*'", "''", _as_seen(condition))
     found = [
         name
         for name in columns
-        if name.strip() and re.search(rf"(?<!\w){re.escape(name.strip())}(?!\w)", code, re.I)
+        if name.strip() and re.search(rf"(?<!\w){re.escape(_as_seen(name))}(?!\w)", code, re.I)
     ]
     if not found:
         raise SpatialKDEError(f"where={condition!r} names no column. {_how(columns)}")
@@ -34,7 +36,7 @@ def rows_where(condition: str, table: pa.Table, all_columns: Sequence[str]) -> M
     distinct = table.take(np.unique(kinds, return_index=True)[1])
 
     fields = ", ".join(
-        '"{}" {}'.format(field.name.strip().replace('"', '""'), _affinity(field.type))
+        '"{}" {}'.format(_as_seen(field.name).replace('"', '""'), _affinity(field.type))
         for field in table.schema
     )
     meets = np.zeros(len(distinct), bool)
@@ -43,11 +45,14 @@ def rows_where(condition: str, table: pa.Table, all_columns: Sequence[str]) -> M
             database.execute(f"CREATE TABLE input ({fields})")
             database.executemany(
                 f"INSERT INTO input VALUES ({', '.join('?' * table.num_columns)})",
-                zip(*(column.to_pylist() for column in distinct.columns), strict=True),
+                zip(
+                    *(map(_as_seen, column.to_pylist()) for column in distinct.columns), strict=True
+                ),
             )
-            found = database.execute(f"SELECT _rowid_ - 1 FROM input WHERE (\n{condition}\n)")
+            query = f"SELECT _rowid_ - 1 FROM input WHERE (\n{_as_seen(condition)}\n)"
+            found = database.execute(query)
             meets[[row for (row,) in found]] = True
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeError) as error:
             raise SpatialKDEError(
                 f"where={condition!r} cannot be run ({error}). {_how(all_columns)}"
             ) from None
@@ -59,6 +64,11 @@ def rows_where(condition: str, table: pa.Table, all_columns: Sequence[str]) -> M
         raise SpatialKDEError(f"No row meets where={condition!r}. Among other values, {values}.")
     kept: Mask = meets[kinds]
     return kept
+
+
+def _as_seen(value: Any) -> Any:
+    """Make text that looks the same be the same: its accents, its kinds of space, its padding."""
+    return unicodedata.normalize("NFKC", value).strip() if isinstance(value, str) else value
 
 
 def _for_sqlite(column: pa.ChunkedArray) -> pa.ChunkedArray:

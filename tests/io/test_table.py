@@ -70,6 +70,11 @@ def test_words_for_nothing_are_missing_and_other_words_stay(tmp_path):
     assert frame.y.tolist()[1] == "?"
 
 
+def test_a_condition_takes_text_as_it_looks(tmp_path):
+    path = saved(tmp_path, "x,y,kind\n1,1, cafe\u0301\u00a0bar \n2,2,None\n3,3,other\n4,4,\n")
+    assert read(path, where="kind IN ('café bar', 'None')").frame.x.tolist() == [1, 2]
+
+
 def test_the_crs_decides_between_two_pairs_of_columns(tmp_path):
     path = saved(tmp_path, "X,Y,Longitude,Latitude\n1,2,3,4\n")
     assert read(path).axes == read(path, crs="4269").axes == ("Longitude", "Latitude")
