@@ -11,9 +11,11 @@ from pandas.api import types
 from spatialkde.core.arrays import Floats, Ints, Mask
 from spatialkde.core.job import Job
 from spatialkde.errors import SpatialKDEError
-from spatialkde.geo.box import Box
+from spatialkde.geo.box import DEGREES
 from spatialkde.geo.ground import Ground, ground_of, same
 from spatialkde.io.columns import Axes, find_axes, only_column
+
+_GREATEST = 1e100  # past this, sums and squares could overflow
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ def locate(points: Any, x: Hashable, y: Hashable, crs: Any, job: Job) -> Located
     """Find the coordinates of a frame, of geometries or of an array, and their CRS."""
     is_frame = isinstance(points, pd.DataFrame)
     named = x is not None or y is not None
-    if named and not is_frame:
-        raise SpatialKDEError("x= and y= name the columns of a DataFrame. Leave them out here.")
+    if named and not (is_frame and types.is_hashable(x) and types.is_hashable(y)):
+        raise SpatialKDEError(
+            "x= and y= are the names of a DataFrame's columns. Give other coordinates as the "
+            "points themselves: spatialkde.heatmap(np.column_stack([x, y]))."
+        )
     if is_frame and (named or getattr(points, "active_geometry_name", None) not in points.columns):
         return _from_columns(points, x, y, crs)
     if is_frame:
@@ -65,7 +70,8 @@ def stated_ground(own: Any, crs: Any) -> Ground:
     if own is not None and crs is not None and not same(ground, given):
         raise SpatialKDEError(
             f"The points are in {ground.name}, but crs= says {given.name}. To choose the map's "
-            "CRS, use to_crs=. If the points' own is wrong, set it right at the source."
+            "CRS, use to_crs=. If the points' own is wrong, replace it with GeoPandas' set_crs, or "
+            "with `ogr2ogr -a_srs` for a file."
         )
     return given if own is None else ground
 
@@ -77,15 +83,16 @@ def per_row(argument: str, value: Any, points: Any, labels: pd.Index, *, positiv
         name, value = f"{argument}={value!r}", column(argument, value, points)
     elif isinstance(value, pd.Series) and isinstance(points, pd.Series | pd.DataFrame):
         value = _aligned(argument, value, labels)
-    if np.shape(value) != (len(labels),):
-        found = repr(value) if np.ndim(value) == 0 else f"of shape {np.shape(value)}"
+    shape = np.shape(np.array(value, object) if isinstance(value, list | tuple) else value)
+    if shape != (len(labels),):
+        found = f"of shape {shape}" if shape else repr(value)
         raise SpatialKDEError(
             f"{argument}= is {found}. Give one number for each of the {len(labels):,} rows, or "
             "the name of a frame's column."
         )
     series = value if isinstance(value, pd.Series) else pd.Series(value, copy=False)
     numbers, text = _numbers(series)
-    bad = (numbers <= 0 if positive else numbers < 0) | np.isinf(numbers) | text
+    bad = (numbers <= 0 if positive else numbers < 0) | (numbers > _GREATEST) | text
     if bad.any():
         first = int(bad.argmax())
         found, label = (
@@ -134,7 +141,7 @@ def _in_degrees(axes: Axes, xy: Floats, ground: Ground) -> Ground:
     if ground.crs is None:
         return ground_of(4326)
     placed = np.isfinite(xy[:, 0]) & (xy[:, 0] != 0)
-    if not ground.turn and 2 * (Box(-180, -90, 360, 90).holds(xy) & placed).sum() > placed.sum():
+    if not ground.turn and 2 * (DEGREES.holds(xy) & placed).sum() > placed.sum():
         raise SpatialKDEError(
             f"The columns {axes.x!r} and {axes.y!r} hold degrees, but crs= says {ground.name}. "
             "Leave it out. To choose the map's CRS, use to_crs=."
@@ -147,9 +154,8 @@ def _numbers(series: "pd.Series[Any]") -> tuple[Floats, Mask]:
     if types.is_numeric_dtype(series) and not types.is_complex_dtype(series):
         return series.to_numpy(np.float64, na_value=np.nan), np.zeros(len(series), bool)
     words = series.astype("string").str.strip().fillna("")
+    words = words.str.lower().replace({"true": "1", "false": "0"})
     numbers = pd.to_numeric(words, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if series.dtype == object:
-        numbers = np.where(words == "True", 1.0, np.where(words == "False", 0.0, numbers))
     return numbers, np.isnan(numbers) & (words != "").to_numpy(bool)
 
 

@@ -34,7 +34,7 @@ class Surface(Raster):
     report : Report
         What became of each input row.
     tolerance : float
-        The greatest error, as a share of the peak.
+        The greatest error, as a share of the density's peak, which may lie outside a window.
     weighted : bool
         Whether the values are of weights, not of events.
     coarse : bool
@@ -141,12 +141,19 @@ class Surface(Raster):
         -------
         matplotlib Axes
         """
+        from matplotlib.transforms import Bbox
+
         from spatialkde.plot.raster import draw, figure_options
 
         if ax is None:
             from matplotlib import pyplot
 
             ax = pyplot.figure(**figure_options(self)).add_subplot()
+        elif ax.has_data() and not ax.dataLim.overlaps(Bbox.from_extents(*self.bounds)):
+            warn(
+                f"The map is in {self.grid.ground.name}, far from what these Axes already show. "
+                "Draw other layers with .to_crs(surface.crs), or make the map with to_crs=."
+            )
         draw(self, ax, colorbar=colorbar, scalebar=scalebar, **style)
         return ax
 

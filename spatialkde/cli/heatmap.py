@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spatialkde.api.heatmap import heatmap as make_heatmap
+from spatialkde.api import heatmap as library
 from spatialkde.cli.console import Console, json_option
 from spatialkde.cli.info import describe
 from spatialkde.cli.options import PATH, MapCommand, input_options, map_options
@@ -71,6 +71,7 @@ def _map_file(
     y: str | None,
     crs: Any,
     layer: str | None,
+    encoding: str | None,
     where: str | None,
     **options: Any,
 ) -> "Surface":
@@ -78,7 +79,7 @@ def _map_file(
     from spatialkde.io.table import read_points
 
     frame, axes, own_crs = read_points(
-        path, x=x, y=y, crs=crs, layer=layer, where=where,
+        path, x=x, y=y, crs=crs, layer=layer, encoding=encoding, where=where,
         weights=options["weights"], radius=options["radius"],
     )  # fmt: skip
     crs = stated_ground(own_crs, crs).crs
@@ -89,4 +90,4 @@ def _map_file(
             "latitude."
         )
     named = axes._asdict() if axes else {}
-    return make_heatmap(frame, **named, crs=crs, **options)
+    return library.heatmap(frame, **named, crs=crs, **options)

@@ -66,6 +66,9 @@ input_options = _together(
     _library("crs", "What the coordinates are in, such as 32610 or EPSG:32610.", metavar="CRS"),
     click.option("--layer", metavar="NAME", help="The layer to read, if the file has several."),
     click.option(
+        "--encoding", metavar="NAME", help="A CSV's code page, such as cp1252, if it is misjudged."
+    ),
+    click.option(
         "--where", metavar="SQL", help="Keep the rows that meet a condition: \"type = 'Theft'\"."
     ),
     _library("weights", "A column that says how much each row counts.", metavar="COLUMN"),

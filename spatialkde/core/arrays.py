@@ -15,7 +15,7 @@ def repeated(value: float, count: int) -> Floats:
     return np.broadcast_to(np.float64(value), (count,))
 
 
-def compact(values: Floats) -> Floats:
+def unrepeated(values: Floats) -> Floats:
     """Return one copy of a `repeated` value, and any other array as it is."""
     return values[:1] if values.strides == (0,) else values
 

@@ -36,12 +36,15 @@ class Kernel:
         ``p``, where the profile is ``(1 - q)**p``.
     tail : callable or None
         For an endless kernel, the ``u`` at which the profile has sunk to a given level.
+    cusp : bool
+        Whether it is ``exp(-u)``, whose sharp tip must be cut out before it can be binned.
     """
 
     name: str
     profile: Callable[[Any], Any]
     power: int | None = None
     tail: Callable[[float], float] | None = None
+    cusp: bool = False
 
     @property
     def compact(self) -> bool:
@@ -158,7 +161,7 @@ KERNELS = {
         Kernel("tricube", _tricube),
         Kernel("cosine", _cosine),
         Kernel("gaussian", _gaussian, tail=lambda level: math.sqrt(-2 * math.log(level))),
-        Kernel("exponential", _exponential, tail=lambda level: -math.log(level)),
+        Kernel("exponential", _exponential, tail=lambda level: -math.log(level), cusp=True),
     )
 }
 _OTHER_NAMES = {"biweight": "quartic"}

@@ -22,12 +22,15 @@ class Box(NamedTuple):
         return cls(float(x.min()), float(y.min()), float(x.max()), float(y.max()))
 
     @property
-    def outline(self) -> Floats:
-        """The corners, the middles of the sides and the centre, shape (9, 2)."""
-        x, y = np.meshgrid(
-            np.linspace(self.left, self.right, 3), np.linspace(self.bottom, self.top, 3)
-        )
-        return np.column_stack([x.ravel(), y.ravel()])
+    def centre(self) -> Floats:
+        """The middle, shape (1, 2)."""
+        return np.array([[(self.left + self.right) / 2, (self.bottom + self.top) / 2]])
+
+    @property
+    def mesh(self) -> Floats:
+        """Points spread evenly over the box, its edges included, shape (81, 2)."""
+        x, y = np.linspace(self.left, self.right, 9), np.linspace(self.bottom, self.top, 9)
+        return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
 
     def grown(self, x: float, y: float) -> Self:
         """Return the box with these margins."""
@@ -45,3 +48,7 @@ class Box(NamedTuple):
         inside: Mask = (x >= self.left - x_margins) & (x <= self.right + x_margins)
         inside &= (y >= self.bottom - y_margins) & (y <= self.top + y_margins)
         return inside
+
+
+DEGREES = Box(-180, -90, 360, 90)
+"""Where longitudes and latitudes can lie."""

@@ -17,6 +17,7 @@ from spatialkde.core.compiling import FLOAT, INT32, compiled, inlined, reads, wr
 from spatialkde.core.job import Job
 
 _TASK = 1 << 19  # events
+_COUNTERS = 1 << 16
 _LOW, _HIGH, _ROWS, _WEIGHT, _KEY = slice(0, 2), slice(2, 4), 4, 5, slice(6, 8)
 
 
@@ -102,6 +103,23 @@ def take_census(xy: Floats, weights: Floats, *, side: float, most: int, job: Job
     return merge(job.map(count, chunks(len(xy), _TASK)), most)
 
 
+def sketch_size(xy: Floats, weights: Floats, *, side: float, job: Job) -> float:
+    """Estimate ``(Σw)² / Σw²`` over cells of this side, however many they are, to about 0.5%.
+
+    Each cell adds its weight, with a sign from its hash, to one of a fixed number of counters. The
+    cross terms of their squares cancel on average (Alon, Matias and Szegedy's sketch). Sketches
+    merge by addition, as censuses do.
+    """
+
+    def sketch(part: slice) -> Floats:
+        counters = np.zeros(_COUNTERS)
+        _add_signed(xy[part], weights[part], side, counters)
+        return counters
+
+    shares = np.sum(job.map(sketch, chunks(len(xy), _TASK)), axis=0) / weights.sum()
+    return 1 / float(np.square(shares).sum())
+
+
 def merge(parts: Sequence[Census], most: int) -> Census:
     """Add censuses up, in at most `most` cells."""
     whole = Census(max(part.side for part in parts), np.concatenate([part.table for part in parts]))
@@ -126,11 +144,19 @@ def _group(
 
 
 @inlined
-def _scramble(seed: Any, value: float) -> Any:
-    """Mix the bits of a number into a hash, so that neighbouring cells get distant slots."""
-    bits = seed ^ np.float64(value).view(np.uint64)
-    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ (bits >> np.uint64(32))
+def _cell(x: float, y: float, per_side: float) -> tuple[float, float]:
+    return np.floor(x * per_side) + 0.0, np.floor(y * per_side) + 0.0  # never -0.0
+
+
+@inlined
+def _hash(column: float, row: float) -> Any:
+    """Mix the bits of a cell's place, so that neighbours get unrelated hashes."""
+    bits = np.uint64(0)
+    for value in (column, row):
+        bits ^= np.float64(value).view(np.uint64)
+        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    return bits
 
 
 _BOXES, _EACH = reads(2, strided=True), reads(1, strided=True)
@@ -154,10 +180,10 @@ def _fill(
         if not weights[i] > 0:
             continue
         left, bottom, right, top = low[i, 0], low[i, 1], high[i, 0], high[i, 1]
-        column, row = np.floor(left * per_side) + 0.0, np.floor(bottom * per_side) + 0.0  # no -0.0
+        column, row = _cell(left, bottom, per_side)
         if left == 0 and bottom == 0 and right == 0 and top == 0:
             column = row = np.inf
-        at = _scramble(_scramble(np.uint64(0), column), row) & last_slot
+        at = _hash(column, row) & last_slot
         cell = slots[at]
         while cell >= 0 and (table[cell, 6] != column or table[cell, 7] != row):
             at = (at + np.uint64(1)) & last_slot
@@ -175,3 +201,12 @@ def _fill(
         else:
             return -1
     return used
+
+
+@compiled(_BOXES, _EACH, FLOAT, writes(1))
+def _add_signed(xy: Floats, weights: Floats, side: float, counters: Floats) -> None:
+    for i in range(len(xy)):
+        column, row = _cell(xy[i, 0], xy[i, 1], 1 / side)
+        bits = _hash(column, row)
+        sign = 1.0 if bits >> np.uint64(63) else -1.0
+        counters[bits & np.uint64(_COUNTERS - 1)] += sign * weights[i]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from spatialkde.core.arrays import Floats, Ints, Mask, compact, repeated, take
+from spatialkde.core.arrays import Floats, Ints, Mask, repeated, take, unrepeated
 from spatialkde.errors import SpatialKDEError
 from spatialkde.geo.ground import Ground
 from spatialkde.geo.report import REASONS, Report, tally
@@ -47,7 +47,7 @@ class Events:
     @property
     def say(self) -> Floats:
         """Each event's say in automatic choices: its weight, unless every weight is 0."""
-        return self.weights if compact(self.weights).any() else repeated(1.0, len(self))
+        return self.weights if unrepeated(self.weights).any() else repeated(1.0, len(self))
 
     def set_aside(self, which: Mask, reason: str) -> None:
         """Drop these events, and note why."""
@@ -87,7 +87,7 @@ def screen(events: Events) -> None:
         events.set_aside(unplaced(events.xy), "impossible")
     if events.ground.turn:
         events.set_aside(_off_the_globe(events.xy, events.ground, events.ground.turn), "impossible")
-    if np.isnan(compact(events.weights)).any():
+    if np.isnan(unrepeated(events.weights)).any():
         events.set_aside(np.isnan(events.weights), "missing-weight")
     if events.radii is not None:
         events.set_aside(np.isnan(events.radii), "missing-radius")
@@ -109,12 +109,13 @@ def _off_the_globe(xy: Floats, ground: Ground, turn: float) -> Mask:
     off = ~possible(*xy.T)
     x, y = xy[off].T
     swapped = possible(y, x)
-    if swapped.sum() > max(_SWAPPED_SHARE * len(xy), len(x) / 2):
+    geocoded = np.count_nonzero(xy.any(axis=1)) if len(x) else len(xy)  # 0,0 fits any CRS
+    if swapped.sum() > max(_SWAPPED_SHARE * geocoded, len(x) / 2):
         raise SpatialKDEError(
             f"{swapped.sum():,} of {len(xy):,} rows have an impossible latitude, such as "
             f"{y[swapped][0]:g}. The coordinates look swapped: x is longitude, and y is latitude."
         )
-    if 2 * len(x) >= len(xy):
+    if 2 * len(x) >= geocoded:
         raise SpatialKDEError(
             f"{len(x):,} of {len(xy):,} rows, such as ({x[0]:.8g}, {y[0]:.8g}), cannot be degrees "
             f"in {ground.name}. They look projected: say which CRS they are in with crs=."

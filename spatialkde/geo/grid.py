@@ -90,9 +90,9 @@ class Grid:
         areas = np.nan_to_num(self.ground.unit_areas(centres)) * self.dx * self.dy
         return areas.reshape(len(self.y[band]), -1)
 
-    def unwrap(self, xy: Floats) -> Floats:
-        """Move longitudes, by whole turns, to the grid's side of the antimeridian."""
-        return self.ground.unwrap(xy, self.left + self.columns * self.dx / 2)
+    def place(self, xy: Floats, ground: Ground) -> Floats:
+        """Carry points to the grid's own coordinates."""
+        return ground.carry_near(xy, self.ground, self.box)
 
 
 def lay_grid(

@@ -76,14 +76,23 @@ class Ground:
         if transformer is None:
             return box
         moved = Box(*transformer.transform_bounds(*box, densify_pts=200))
-        if not np.isfinite(moved).all():
-            raise SpatialKDEError(
-                f"The map reaches beyond what {to.name} can show. Give smaller bounds=, or another "
-                "to_crs=."
-            )
         if to.turn and moved.right < moved.left:
-            return moved._replace(right=moved.right + to.turn)
+            moved = moved._replace(right=moved.right + to.turn)
+        # PROJ follows only the edges, which hold nothing if the box is torn or turned inside out.
+        slack = 1e-3 * (moved.right - moved.left)
+        if not (
+            np.isfinite(moved).all()
+            and moved.holds(self.carry_near(box.mesh, to, moved), slack, slack).all()
+        ):
+            raise SpatialKDEError(
+                f"The map reaches beyond what {to.name} can show. Give smaller bounds=, or a CRS "
+                "that holds it all, such as to_crs=4326."
+            )
         return moved
+
+    def carry_near(self, xy: Floats, to: "Ground", box: Box) -> Floats:
+        """Transform points, with longitudes on the same side of the antimeridian as `box`."""
+        return to.unwrap(self.carry(xy, to), (box.left + box.right) / 2)
 
     def unwrap(self, xy: Floats, near: float) -> Floats:
         """Return the points with each longitude moved, by whole turns, to be `near` this one."""
@@ -181,6 +190,6 @@ def _transformer(source: Ground, target: Ground) -> Transformer | None:
         return Transformer.from_crs(source.crs, target.crs, always_xy=True)
     except (CRSError, ProjError):
         raise SpatialKDEError(
-            f"Coordinates in {source.name} cannot be carried to {target.name}. Say where they are "
-            "with crs=."
+            f"Coordinates in {source.name} cannot be carried to {target.name}. Both need a place "
+            "on earth: crs= gives plain coordinates one, and a raster for like= must have its own."
         ) from None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Mask, compact, frozen, repeated
+from spatialkde.core.arrays import Floats, Mask, frozen, repeated, unrepeated
 from spatialkde.core.bandwidth import Bandwidth
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
@@ -15,8 +15,8 @@ from spatialkde.geo.events import Events, screen, unplaced
 from spatialkde.geo.grid import Grid
 from spatialkde.geo.ground import Ground
 from spatialkde.geo.raster import Raster
-from spatialkde.geo.site import Site, Window, choose_site
-from spatialkde.geo.smoothing import Smoothing, select_width
+from spatialkde.geo.site import Site, Window, check_plausible, choose_site
+from spatialkde.geo.smoothing import Smoothing, finest_radius, select_width, smoothing_by_row
 from spatialkde.geo.strays import Verdict, judge
 from spatialkde.geo.values import fill
 
@@ -58,8 +58,11 @@ def make_heatmap(events: Events, request: Request, job: Job) -> Raster:
     smoothing = _smoothing(events, stray, site, request, job.part(0))
     spread = smoothing.bandwidth.spread / site.work.metres**2
     margins = request.kernel.reach(request.tolerance) * np.sqrt(np.diag(spread))
+    site.check_output(margins)
     if request.template is None:
-        detail = smoothing.detail(events.radii)
+        detail = smoothing.bandwidth.semi_axes[0]
+        if events.radii is not None:
+            detail = finest_radius(events.radii[(events.say > 0) & ~stray])
         grid = site.grid(request.window, margins, cell_size=request.cell_size, radius=detail)
     else:
         grid = site.adopt(request.template)
@@ -84,6 +87,7 @@ def _survey(events: Events, request: Request, job: Job) -> Verdict:
     """Judge where the events lie, and set missing geocodes aside."""
     side = power_of_two(_CENSUS_SIDE / events.ground.metres)
     census = take_census(events.xy, events.say, side=side, most=_CENSUS_CELLS, job=job)
+    check_plausible(census, events.ground, request.window)
     verdict = judge(census, events.ground, keep_strays=request.keep_strays)
     if verdict.zero_zero:
         events.set_aside((events.xy[:, 0] == 0) & (events.xy[:, 1] == 0), "zero-zero")
@@ -110,9 +114,7 @@ def _smoothing(events: Events, stray: Mask, site: Site, request: Request, job: J
         return Smoothing(request.width)
     if request.width is None:
         assert events.radii is not None
-        least, greatest = float(events.radii.min()), float(events.radii.max())
-        widest = Bandwidth.from_radius(greatest, request.kernel.name, 2)
-        return Smoothing(widest, least if least < greatest else None)
+        return smoothing_by_row(events.radii[events.say > 0], request.kernel)
     unheard = stray | ~site.extent.holds(events.xy) if site.partial else stray
     say = np.where(unheard, 0.0, events.say) if unheard.any() else events.say
     return Smoothing(
@@ -133,9 +135,9 @@ def _account_for_window(
     events: Events, stray: Mask, grid: Grid, site: Site, smoothing: Smoothing, margins: Floats
 ) -> None:
     """Note the events that are out of the grid's reach."""
-    xy, stretches = events.xy, compact(_stretches(events, smoothing))
+    xy, stretches = events.xy, unrepeated(_stretches(events, smoothing))
     if not grid.true_scale:
-        xy = grid.unwrap(site.work.carry(xy, grid.ground))
+        xy = grid.place(xy, site.work)
         margins = np.hypot(*(site.to_output * margins).T)
     elif not (site.partial or stray.any()) and grid.box.covers(site.extent):
         return
@@ -156,8 +158,6 @@ def _announce(raster: Raster, events: Events) -> None:
     if parts := events.parts_set_aside():
         notes.append(f"{parts:,} points of multipoint rows are not on the map.")
     if not counts["used"]:
-        notes.append(
-            "No row is within reach of the map, so it is empty. Check bounds= or like=, and crs=."
-        )
+        notes.append("No row is within reach of the map. Check bounds= or like=, and crs=.")
     if notes:
         warn(" ".join(notes))

@@ -40,7 +40,9 @@ def mean_direction(radians: Floats, weights: Floats | None = None) -> float:
 def _candidates(samples: Floats, source: Ground, wanted: Ground | None) -> Iterator[Ground]:
     if wanted is not None:
         yield wanted
-    yield source
+    # Axes that run west and south, as in Krovak, would turn the map upside down.
+    if not (source.crs and any(axis.direction == "west" for axis in source.crs.axis_info)):
+        yield source
     degrees = source.carry(samples, ground_of(4326))
     if not np.isfinite(degrees).all():
         return

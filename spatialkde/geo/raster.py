@@ -88,7 +88,7 @@ class Raster:
     def _values_at(self, xy: Floats, ground: Ground) -> Floats:
         """Return the value of the cell that holds each point, or NaN."""
         grid = self.grid
-        xy = grid.unwrap(ground.carry(xy, grid.ground))
+        xy = grid.place(xy, ground)
         inside = grid.box.holds(xy)
         x, y = xy[inside].T
         columns = ((x - grid.left) / grid.dx).astype(np.int64).clip(max=grid.columns - 1)

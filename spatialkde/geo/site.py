@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Mask, significant
+from spatialkde.core.arrays import Floats, Mask, significant, weighted_quantile
 from spatialkde.errors import SpatialKDEError
-from spatialkde.geo.box import Box
+from spatialkde.geo.box import DEGREES, Box
 from spatialkde.geo.census import Census, merge
 from spatialkde.geo.grid import Grid, lay_grid
 from spatialkde.geo.ground import Ground, same
@@ -16,6 +16,8 @@ from spatialkde.geo.projection import working_ground
 from spatialkde.geo.strays import Verdict
 
 _SAMPLE_CELLS = 64  # at whose corners a CRS is tested
+_HUDDLE = 5  # so many points, within so many metres of each other beside a CRS's origin
+_MOST_WARP = 4  # the factor by which an output's scale may differ from that amid the data
 
 
 class Window(NamedTuple):
@@ -26,8 +28,7 @@ class Window(NamedTuple):
 
     def holds(self, xy: Floats, ground: Ground) -> Mask:
         """Say which points, given in `ground`, lie in the window."""
-        middle = (self.box.left + self.box.right) / 2
-        return self.box.holds(self.ground.unwrap(ground.carry(xy, self.ground), middle))
+        return self.box.holds(ground.carry_near(xy, self.ground, self.box))
 
 
 def window_of(bounds: Any, ground: Ground) -> Window:
@@ -81,32 +82,43 @@ class Site:
         """The metres in one unit of an output that is not true to scale, amid the data."""
         if self.output is self.work:
             return None
-        middle = self.work.carry(self.extent.outline[4:5], self.output)
-        if not (area := float(self.output.unit_areas(middle)[0])) > 0:
-            raise SpatialKDEError(
-                f"The points lie beyond what {self.output.name} can show. Check crs=, to_crs= and "
-                "like=."
-            )
-        return math.sqrt(area)
+        return math.sqrt(
+            self.output.unit_areas(self.work.carry(self.extent.centre, self.output))[0]
+        )
 
     @property
     def to_output(self) -> Floats:
         """The matrix that turns a short step in `work` into one in `output`, amid the data."""
         if self.output is self.work:
             return np.eye(2)
-        steps = self.extent.outline[4] + np.array([[0, 0], [1, 0], [0, 1]])
-        ends = self.work.carry(steps, self.output)
-        ends = self.output.unwrap(ends, ends[0, 0])
+        ends = self._in_output(self.extent.centre + np.array([[0, 0], [1, 0], [0, 1]]))
         return np.transpose(ends[1:] - ends[0])
+
+    def check_output(self, margins: Floats) -> None:
+        """Refuse an output CRS that has a pole, a seam or its end among the kernels."""
+        if self.output is self.work:
+            return
+        mesh = self.extent.grown(*margins).mesh
+        with np.errstate(invalid="ignore", divide="ignore"):
+            expected = np.hypot(*(self.to_output @ np.diff(mesh, axis=0).T))
+            ratios = np.hypot(*np.diff(self._in_output(mesh), axis=0).T) / expected
+        if not ((ratios < _MOST_WARP) & (ratios > 1 / _MOST_WARP)).all():
+            raise SpatialKDEError(
+                f"The points lie at a pole, a seam or the end of {self.output.name}, which would "
+                "tear the map. Leave out to_crs= and like=, or give a local CRS."
+            )
+
+    def _in_output(self, xy: Floats) -> Floats:
+        middle = Box.around(self.work.carry(self.extent.centre, self.output))
+        return self.work.carry_near(xy, self.output, middle)
 
     def grid(
         self, window: Window | None, margins: Floats, *, cell_size: float | None, radius: float
     ) -> Grid:
         """Lay cells over the window, or else over the data and these margins in `work`."""
         box, ground = window or (self.extent.grown(*margins), self.work)
-        warp = self.warp
         box = ground.carry_box(box, self.output)
-        return lay_grid(box, self.output, cell_size=cell_size, radius=radius, warp=warp)
+        return lay_grid(box, self.output, cell_size=cell_size, radius=radius, warp=self.warp)
 
     def adopt(self, template: Grid) -> Grid:
         """Return a template's grid, with what its cells measure amid these data."""
@@ -114,6 +126,27 @@ class Site:
         side = math.sqrt(template.dx * template.dy)
         size = significant(side * warp, 4) if warp else significant(side * self.output.metres, 12)
         return replace(template, cell_size=size, true_scale=warp is None)
+
+
+def check_plausible(census: Census, ground: Ground, window: Window | None) -> None:
+    """Refuse points that could be mapped, but surely not where the user means."""
+    if ground.geodetic is None:
+        return
+    if census.zero_zero.all():
+        if window is None or not window.holds(census.low, ground).all():
+            raise SpatialKDEError(
+                f"All {census.rows.sum():,.0f} rows are at 0,0, which marks a missing geocode. If "
+                "it is their true place, give bounds= around it."
+            )
+        return
+    placed = census[~census.zero_zero]
+    box = Box.around(np.vstack([placed.low, placed.high]))
+    huddled = 0 < max(box.right - box.left, box.top - box.bottom) < _HUDDLE
+    if huddled and not ground.turn and placed.rows.sum() >= _HUDDLE and DEGREES.covers(box):
+        raise SpatialKDEError(
+            f"The points, such as ({box.left:.6g}, {box.bottom:.6g}), look like degrees, but their "
+            f"CRS is {ground.name}. Say crs=4326. To choose the map's CRS, use to_crs=."
+        )
 
 
 def choose_site(
@@ -131,14 +164,22 @@ def choose_site(
         corners = np.vstack([cells.low, cells.high]) if unmoved else cells.corners
         return Site(work, wanted or work, Box.around(source.carry(corners, work)), partial=False)
 
-    if window is not None and (work := working_ground(window.box.outline, window.ground, wanted)):
+    if window is not None and (work := working_ground(window.box.mesh, window.ground, wanted)):
         return Site(work, wanted or work, window.ground.carry_box(window.box, work), partial=True)
-    left, bottom, right, top = Box.around(cells.corners)
+    middle = [
+        weighted_quantile(axis, cells.rows, share)
+        for corner, share in ((cells.low, 0.1), (cells.high, 0.9))
+        for axis in corner.T
+    ]
     raise SpatialKDEError(
-        f"The points run from ({left:.8g}, {bottom:.8g}) to ({right:.8g}, {top:.8g}) in "
-        f"{source.name}, and no flat map keeps distances true over all that. Check crs=, or map a "
-        "part, up to about 3,000 km across, with bounds=."
+        f"The points span {_in_words(Box.around(cells.corners))} in {source.name}, and no flat map "
+        f"keeps distances true over all that. Most lie in {_in_words(Box(*middle))}. Check crs=, "
+        "mend the far rows, or map a part, up to about 3,000 km across, with bounds=."
     )
+
+
+def _in_words(box: Box) -> str:
+    return f"x {box.left:.8g} to {box.right:.8g}, y {box.bottom:.8g} to {box.top:.8g}"
 
 
 def _samples(cells: Census) -> Floats:

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from spatialkde.core.arrays import Floats, significant
-from spatialkde.core.bandwidth import SELECTORS, Bandwidth, select
+from spatialkde.core.bandwidth import SELECTORS, Bandwidth, Sample, effective_size
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
 from spatialkde.errors import SpatialKDEError, one_of
-from spatialkde.geo.census import power_of_two, take_census
+from spatialkde.geo.census import power_of_two, sketch_size, take_census
 from spatialkde.geo.ground import Ground
 from spatialkde.geo.units import distance, is_distance, metres_in, split_unit
 
 _FINEST_SHARE = 2.0**-20  # of the span: events closer than this are one location
-_MOST_LOCATIONS = 1 << 17
+_MOST_LOCATIONS = 1 << 15
 
 
 def read_width(radius: Any, bandwidth: Any, kernel: Kernel, ground: Ground) -> Bandwidth | str:
@@ -84,7 +84,10 @@ def select_width(
         raise SpatialKDEError(
             "A radius cannot be chosen from fewer than two locations. Give one, such as radius=200."
         )
-    chosen = select(method, places.middles * metres, places.weights, kernel)
+    # A census that had to coarsen still has the data's shape, but has lost count of the locations.
+    whole = places.side == side
+    size = effective_size(places.weights) if whole else sketch_size(xy, weights, side=side, job=job)
+    chosen = SELECTORS[method](Sample(places.middles * metres, places.weights, size), kernel)
     # Rounding makes the radius easy to quote, and the same whatever order the sums came in.
     return Bandwidth.from_radius(significant(chosen.radius, 4), kernel.name, 2, method)
 
@@ -104,9 +107,14 @@ class Smoothing:
     bandwidth: Bandwidth
     least_radius: float | None = None
 
-    def detail(self, radii: Floats | None) -> float:
-        """Return the radius that the default cell size follows."""
-        if radii is None or self.least_radius is None:
-            return self.bandwidth.semi_axes[0]
-        # The least radius, unless it is an oddity that would make the whole grid far too fine.
-        return max(self.least_radius, float(np.exp(np.log(radii).mean())) / 4)
+
+def smoothing_by_row(radii: Floats, kernel: Kernel) -> Smoothing:
+    """Sum up the rows' own radii."""
+    least, greatest = float(radii.min()), float(radii.max())
+    widest = Bandwidth.from_radius(greatest, kernel.name, 2)
+    return Smoothing(widest, least if least < greatest else None)
+
+
+def finest_radius(radii: Floats) -> float:
+    """Return the least radius, unless it is an oddity that would make a grid far too fine."""
+    return max(float(radii.min()), float(np.exp(np.log(radii).mean())) / 4)

@@ -72,7 +72,7 @@ def distance(argument: str, value: Any, ground: Ground) -> float:
     if isinstance(value, str) and (match := _DISTANCE.fullmatch(value)):
         number, unit = float(match[1]), match[2].lower() or None
     is_number = np.ndim(number) == 0 and np.asarray(number).dtype.kind in "iuf"
-    if not (is_number and 0 < number < math.inf and (unit is None or unit in _METRES)):
+    if not (is_number and 1e-30 < number < 1e30 and (unit is None or unit in _METRES)):
         raise SpatialKDEError(
             f"{argument}={value!r} is not a distance. Give a positive number of metres, or one "
             "with a unit (m, km, ft, yd or mi), such as '0.5 km'."

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Mask, compact, repeated
+from spatialkde.core.arrays import Floats, Mask, repeated, unrepeated
 from spatialkde.core.job import Job
 from spatialkde.core.sums import Lattice, Mixture, spread_on_lattice, sum_at_points, sum_on_lattice
 from spatialkde.geo.events import unplaced
@@ -17,28 +17,28 @@ COARSE = 3
 
 
 def fill(
-    events: Mixture, grid: Grid, site: Site, *, units: str, tolerance: float, job: Job
+    mixture: Mixture, grid: Grid, site: Site, *, units: str, tolerance: float, job: Job
 ) -> tuple[Floats, bool]:
     """Return the map of a mixture whose heights are weights, and whether any kernel was coarse."""
     if units == "raw":
-        return _sample(events, grid, site, tolerance, job), False
+        return _sample(mixture, grid, site, tolerance, job), False
 
-    coarse = _too_narrow(events, grid, site)
-    fine, narrow = events, events[:0]
+    coarse = _too_narrow(mixture, grid, site)
+    fine, narrow = mixture, mixture[:0]
     if coarse.any():
-        fine, narrow = (narrow, events) if coarse.all() else (events[~coarse], events[coarse])
+        fine, narrow = (narrow, mixture) if coarse.all() else (mixture[~coarse], mixture[coarse])
 
     area = SQUARE_METRES.get(units)
-    gain = 1 / (float(events.heights.sum()) or 1.0) if units == "probability" else 1.0
+    gain = 1 / (float(mixture.heights.sum()) or 1.0) if units == "probability" else 1.0
     scale = gain * (area or 1.0) / (fine.unit_volume * site.work.metres**2)
-    if len(compact(fine.stretches)) > 1:
+    if len(unrepeated(fine.stretches)) > 1:
         fine = replace(fine, heights=fine.heights / fine.stretches**2)
     elif (
-        len(compact(fine.heights)) == 1
+        len(unrepeated(fine.heights)) == 1
     ):  # one height can take the scale, and spare the grid a pass
         height = scale * fine.heights[0] / fine.stretches[0] ** 2
         fine, scale = replace(fine, heights=repeated(height, len(fine))), 1.0
-    values = _sample(fine, grid, site, tolerance, job.part(len(fine) / len(events)))
+    values = _sample(fine, grid, site, tolerance, job.part(len(fine) / len(mixture)))
     if area is None or scale != 1:
         for band in grid.bands:
             values[band] *= scale if area else scale * grid.areas(band)
@@ -48,7 +48,7 @@ def fill(
             _in_output(narrow, grid, site),
             _lattice(grid),
             tolerance=tolerance,
-            job=job.part(len(narrow) / len(events)),
+            job=job.part(len(narrow) / len(mixture)),
         )
         for band in grid.bands:
             per_count = area / np.maximum(grid.areas(band), 1e-300) if area else gain
@@ -79,7 +79,9 @@ def _too_narrow(mixture: Mixture, grid: Grid, site: Site) -> Mask:
     """Say which kernels are coarse, or give one answer for all."""
     to_cells = site.to_output / [[grid.dx], [grid.dy]]
     shortest = np.sqrt(np.linalg.eigvalsh(to_cells @ mixture.spread @ to_cells.T)[0])
-    narrow: Mask = compact(mixture.stretches) * shortest * mixture.kernel.radius(2) < COARSE - 1e-9
+    narrow: Mask = (
+        unrepeated(mixture.stretches) * shortest * mixture.kernel.radius(2) < COARSE - 1e-9
+    )
     return narrow
 
 
@@ -87,8 +89,8 @@ def _in_output(mixture: Mixture, grid: Grid, site: Site) -> Mixture:
     """Carry kernels to the grid's CRS, all with the shape that they have amid the data."""
     if grid.true_scale:
         return mixture
-    turn = site.to_output
-    centres = grid.unwrap(site.work.carry(mixture.centres, grid.ground))
-    return replace(mixture, spread=turn @ mixture.spread @ turn.T, centres=centres)[
+    step = site.to_output
+    centres = grid.place(mixture.centres, site.work)
+    return replace(mixture, spread=step @ mixture.spread @ step.T, centres=centres)[
         ~unplaced(centres)
     ]

@@ -1,58 +1,72 @@
 """CSV files, gzipped or not."""
 
+import contextlib
 import csv
 import io
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 import pyarrow.csv
 
 from spatialkde.core.job import interruptibly
 from spatialkde.errors import SpatialKDEError
 from spatialkde.io.columns import plain
-from spatialkde.io.numbers import read_numbers
+from spatialkde.io.source import Source
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = "\t;|,"  # the comma last, as a name is likeliest to contain one
+_COORDINATE = re.compile(r"\s*-?(\d+[.,]\d+|\d{5,})\s*")
 _HEAD_BYTES, _HEAD_LINES = 1 << 20, 50  # in which to look for the header
 
 
-class DelimitedFile:
+class DelimitedFile(Source):
     """A text table. Its header is the first line that has two of the `coordinates` names."""
 
-    crs = None
-    geometry = None
-
-    def __init__(self, path: Path, coordinates: Collection[str]) -> None:
+    def __init__(self, path: Path, coordinates: Collection[str], encoding: str | None) -> None:
         self._path = path
         with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as stream:
-            decoded = charset_normalizer.from_bytes(interruptibly(stream.read)).best()
-        if decoded is None:
-            raise SpatialKDEError(f"'{path}' is not text. Save it as CSV in UTF-8.")
-        self._data = pa.py_buffer(str(decoded).encode())
+            data = interruptibly(stream.read)
+        if encoding is None:
+            era = chardet.EncodingEra.MODERN_WEB
+            encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+            if encoding is None:
+                raise SpatialKDEError(f"'{path}' is not text. Save it as CSV in UTF-8.")
+            if not encoding.lower().startswith(("ascii", "utf")):
+                self.guessed_encoding = encoding
+        try:
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        except (LookupError, UnicodeError) as error:
+            raise SpatialKDEError(
+                f"Cannot read '{path}' as {encoding} ({error}). Name its code page with encoding=."
+            ) from None
 
-        head = self._data[:_HEAD_BYTES].to_pybytes().splitlines(keepends=True)[:_HEAD_LINES]
+        head = data[:_HEAD_BYTES].splitlines(keepends=True)[:_HEAD_LINES]
         lines = [line.decode(errors="ignore") for line in head]
         if not any(line.strip() for line in lines):
             raise SpatialKDEError(f"'{path}' is empty.")
         row = _header_row(lines, {plain(name) for name in coordinates})
-        self._data = self._data[sum(map(len, head[: row + 1])) :]
-        self._delimiter = csv.Sniffer().sniff(lines[row], _DELIMITERS).delimiter
+        self._data = pa.py_buffer(data)[sum(map(len, head[: row + 1])) :]
+        self._header_line = row + 1
+        breaks = data.count(b"\n") or data.count(b"\r")
+        self._lines = breaks + (data[-1:] not in b"\r\n") - self._header_line
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list(_DELIMITERS)
+        self.delimiter: str = sniffer.sniff(lines[row], _DELIMITERS).delimiter
         self.columns = next(self._split([lines[row]]))
 
     def read(self, columns: Sequence[str], *, geometry: bool) -> pa.Table:
-        """Read these columns, as numbers where they hold nothing else."""
+        """Read these columns as text."""
         positions = [self.columns.index(column) for column in columns]
-        try:
-            text = self._read_even_rows(positions)
-        except pa.ArrowInvalid:  # Arrow takes neither rows of uneven length, nor none at all
-            text = self._read_uneven_rows(positions)
-        # Spreadsheets choose semicolons exactly where the comma is the decimal mark.
-        usual_mark = "," if self._delimiter == ";" else None
-        return pa.table(read_numbers(dict(zip(columns, text, strict=True)), usual_mark=usual_mark))
+        # Arrow is quick, but takes no uneven rows, and lets an unclosed quote swallow the rest.
+        with contextlib.suppress(pa.ArrowInvalid):
+            table = pa.table(self._read_even_rows(positions), columns)
+            if len(table) == self._lines:
+                return table
+        return pa.table(self._read_row_by_row(positions), columns)
 
     def _read_even_rows(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         names = [str(position) for position in range(len(self.columns))]  # headers may repeat
@@ -60,7 +74,7 @@ class DelimitedFile:
         table = pa.csv.read_csv(
             pa.BufferReader(self._data),
             pa.csv.ReadOptions(column_names=names),
-            pa.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
+            pa.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
             pa.csv.ConvertOptions(
                 include_columns=wanted,
                 column_types=dict.fromkeys(wanted, pa.string()),
@@ -70,23 +84,51 @@ class DelimitedFile:
         )
         return list(table.columns)
 
-    def _read_uneven_rows(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
-        """Read rows that lack their last fields, or end in spare delimiters. Refuse longer ones."""
-        width = len(self.columns)
+    def _read_row_by_row(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Read rows that lack their last fields, end in spare delimiters, or span several lines."""
         text: list[list[str]] = [[] for _ in positions]
-        for row in self._split(io.TextIOWrapper(pa.BufferReader(self._data), "utf-8", newline="")):
-            if "".join(row[width:]).strip():
-                raise SpatialKDEError(
-                    f"A row of '{self._path}' has {len(row)} fields, and the header has {width}: "
-                    f"{self._delimiter.join(row)[:200]!r}. Text or numbers that contain "
-                    f"{self._delimiter!r} need double quotes."
-                )
-            for values, position in zip(text, positions if any(row) else (), strict=False):
+        for row in self._checked_rows():
+            for values, position in zip(text, positions, strict=True):
                 values.append(row[position] if position < len(row) else "")
         return [pa.chunked_array([values], pa.string()) for values in text]
 
-    def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+    def _checked_rows(self) -> Iterator[list[str]]:
+        """Yield each row that is not blank. Refuse one that has shifted, or swallowed others."""
+        rows = self._split(io.TextIOWrapper(pa.BufferReader(self._data), "utf-8", newline=""))
+        width, done = len(self.columns), 0
+
+        def refusal(fault: str) -> SpatialKDEError:
+            return SpatialKDEError(
+                f"Line {self._header_line + done + 1:,} of '{self._path}' {fault}"
+            )
+
+        unclosed = (
+            'opens a quote (") that takes in the rows below it. Close the quote, or delete it.'
+        )
+        try:
+            for row in rows:
+                if rows.line_num > done + 1 and any(map(self._looks_like_rows, row)):
+                    raise refusal(unclosed)
+                if "".join(row[width:]).strip():
+                    raise refusal(
+                        f"has {len(row)} fields, and the header has {width}: "
+                        f"{self.delimiter.join(row)[:200]!r}. Text or numbers that contain "
+                        f"{self.delimiter!r} need double quotes."
+                    )
+                done = rows.line_num
+                if len(row) == width or any(row):
+                    yield row
+        except csv.Error:  # a field longer than any text
+            raise refusal(unclosed) from None
+
+    def _looks_like_rows(self, field: str) -> bool:
+        """Say whether a field holds a row's worth of fields, with coordinates among them."""
+        parts = re.split(f"[{self.delimiter}\r\n]+", field)
+        numbers = sum(bool(_COORDINATE.fullmatch(part)) for part in parts)
+        return numbers >= 2 and field.count(self.delimiter) >= len(self.columns) - 1
+
+    def _split(self, lines: Iterable[str]) -> Any:
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
 
 
 def _header_row(lines: Sequence[str], coordinates: set[str]) -> int:

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from spatialkde.errors import SpatialKDEError, suggest
 from spatialkde.io.columns import matching
+from spatialkde.io.source import Source
 
 
-class ParquetFile:
+class ParquetFile(Source):
     """A Parquet file, which is GeoParquet if its metadata say so."""
 
     def __init__(self, path: Path) -> None:
@@ -18,13 +19,11 @@ class ParquetFile:
 
         self._file = pyarrow.parquet.ParquetFile(path)
         schema = self._file.schema_arrow
-        self.geometry: str | None = None
-        self.crs: str | None = None
         if geo := json.loads((schema.metadata or {}).get(b"geo", "null")):
             self.geometry = geo["primary_column"]
             crs = geo["columns"][self.geometry].get("crs", "OGC:CRS84")
             self.crs = json.dumps(crs) if isinstance(crs, dict) else crs
-        self.columns: list[str] = [name for name in schema.names if name != self.geometry]
+        self.columns = [name for name in schema.names if name != self.geometry]
 
     def read(self, columns: Sequence[str], *, geometry: bool) -> pa.Table:
         """Read these columns, and the geometry if asked."""
@@ -33,7 +32,7 @@ class ParquetFile:
         return pa.Table.from_batches(batches) if batches else self._file.read(names)
 
 
-class VectorLayer:
+class VectorLayer(Source):
     """A layer of a file that pyogrio reads."""
 
     def __init__(self, path: Path, layer: str | None) -> None:
@@ -42,9 +41,8 @@ class VectorLayer:
         self._path = path
         self._layer = _choose_layer(pyogrio.list_layers(path).tolist(), layer, path)
         with pyogrio.open_arrow(path, layer=self._layer, use_pyarrow=True) as (about, _):
-            self.columns: list[str] = about["fields"].tolist()
-            self.crs: str | None = about["crs"]
-            self.geometry: str | None = None
+            self.columns = about["fields"].tolist()
+            self.crs = about["crs"]
             if about["geometry_type"] is not None:
                 self.geometry = about["geometry_name"] or "wkb_geometry"
 

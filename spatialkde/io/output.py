@@ -10,10 +10,14 @@ from spatialkde.errors import SpatialKDEError
 
 FilePath = str | os.PathLike[str]
 
+_LONGEST_NAME = 255 - len(".aux.xml")  # bytes; a GIS adds that ending
+
 
 def check_target(path: FilePath, *, overwrite: bool) -> Path:
     """Refuse a path that cannot be written, before any work is spent on it."""
     target = Path(path).expanduser()
+    if len(os.fsencode(target.name)) > _LONGEST_NAME:
+        raise SpatialKDEError(f"The name '{target.name}' is too long for a file. Shorten it.")
     if target.is_dir():
         raise SpatialKDEError(f"'{target}' is a folder. Name a file in it.")
     if not target.parent.is_dir():

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,23 +13,13 @@ from spatialkde.core.arrays import Floats
 from spatialkde.errors import SpatialKDEError
 from spatialkde.geo.ground import ground_of
 from spatialkde.io.columns import USUAL_NAMES, Axes, find_axes, matching, only_column, radius_column
+from spatialkde.io.numbers import read_numbers
+from spatialkde.io.source import Source
 from spatialkde.io.where import columns_in, rows_where
 
 _TEXT = (".csv", ".tsv", ".txt")
 _PARQUET = (".parquet", ".geoparquet", ".pq", ".parq")
 _WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("xy", "<f8", 2)])
-
-
-class Source(Protocol):
-    """An open table: the names of its columns, and of its geometry if it has one."""
-
-    @property
-    def columns(self) -> list[str]: ...  # noqa: D102
-    @property
-    def geometry(self) -> str | None: ...  # noqa: D102
-    @property
-    def crs(self) -> str | None: ...  # noqa: D102
-    def read(self, columns: Sequence[str], *, geometry: bool) -> pa.Table: ...  # noqa: D102
 
 
 class Points(NamedTuple):
@@ -57,6 +47,7 @@ def read_points(
     y: str | None,
     crs: str | None,
     layer: str | None,
+    encoding: str | None,
     where: str | None,
     weights: str | None,
     radius: str | None,
@@ -73,7 +64,7 @@ def read_points(
         The options that may name more columns to read.
     """
     try:
-        source = _open(path, layer, USUAL_NAMES if x is None or y is None else (x, y))
+        source = _open(path, layer, encoding, USUAL_NAMES if x is None or y is None else (x, y))
         wanted = [] if weights is None else [("weights", weights)]
         if name := radius_column(
             radius, source.columns, lambda name: bool(matching(name, source.columns))
@@ -93,18 +84,22 @@ def read_points(
             "name ends as its format does (.csv, .csv.gz, .parquet, .gpkg, .geojson, .shp ...)."
         ) from None
 
-    index: pd.Index = pd.RangeIndex(1, len(table) + 1)
-    if where is not None:
-        kept = rows_where(where, table.select(tested), source.columns)
-        table, index = table.filter(kept), index[kept]
-    frame = pd.DataFrame({name: table[own].to_pandas() for name, own in names.items()})
-    frame = frame.set_axis(index) if names else pd.DataFrame(index=index)
+    kept = None if where is None else rows_where(where, table.select(tested), source)
+    numbers = read_numbers(table.select([*dict.fromkeys(names.values())]), source.delimiter)
+    frame = pd.DataFrame(
+        {name: numbers[own].to_pandas() for name, own in names.items()}, pd.RangeIndex(len(table))
+    )
+    frame.index += 1
+    if kept is not None:
+        frame, table = frame[kept], table.filter(kept)
     if axes is not None:
         return Points(frame, axes, None)
     return _with_geometry(frame, table[source.geometry], source.crs)
 
 
-def _open(path: Path, layer: str | None, coordinates: Iterable[str]) -> Source:
+def _open(
+    path: Path, layer: str | None, encoding: str | None, coordinates: Iterable[str]
+) -> Source:
     if not path.exists():
         raise SpatialKDEError(f"'{path}' does not exist. Check its name and folder.")
     name = path.name.lower()
@@ -114,7 +109,9 @@ def _open(path: Path, layer: str | None, coordinates: Iterable[str]) -> Source:
     if is_text:
         from spatialkde.io.delimited import DelimitedFile
 
-        return DelimitedFile(path, set(coordinates))
+        return DelimitedFile(path, set(coordinates), encoding)
+    if encoding is not None:
+        raise SpatialKDEError(f"'{path}' is not a CSV file. Leave out encoding=.")
     from spatialkde.io.layers import ParquetFile, VectorLayer
 
     return ParquetFile(path) if name.endswith(_PARQUET) else VectorLayer(path, layer)
@@ -131,9 +128,8 @@ def _with_geometry(frame: pd.DataFrame, geometry: pa.ChunkedArray, crs: str | No
         geometry = geometry.cast(geometry.type.storage_type)
     xy = _plain_points(geometry)
     if xy is not None:
-        axes = Axes("geometry.x", "geometry.y")
-        frame[axes.x], frame[axes.y] = xy
-        return Points(frame, axes, crs)
+        names = "geometry.x", "geometry.y"
+        return Points(frame.assign(**dict(zip(names, xy, strict=True))), Axes(*names), crs)
 
     import geopandas
 

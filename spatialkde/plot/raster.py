@@ -24,7 +24,7 @@ def _heat() -> ListedColormap:
     levels = np.linspace(0, 1, 1024)
     # Incidents crowd into a few places. A ramp that moves quickly at first still shows the rest.
     colours = mpl.colormaps["inferno_r"](0.03 + 0.9 * levels**0.6)
-    colours[:, 3] = np.clip(0.25 + levels / 0.05, 0, 1)
+    colours[:, 3] = np.clip(levels / 0.04, 0, 1) ** 0.4
     return ListedColormap(colours, "heat")
 
 
@@ -39,7 +39,7 @@ def figure_options(raster: Raster) -> dict[str, Any]:
 def draw(raster: Raster, ax: Axes, *, colorbar: bool, scalebar: bool, **style: Any) -> None:
     """Draw the map in its own coordinates."""
     left, bottom, right, top = raster.bounds
-    middle = raster.bounds.outline[4:5]
+    middle = raster.bounds.centre
     across, up = np.sqrt(np.diag(raster.grid.ground.metric(middle)[0]))
     if raster.grid.true_scale or not across * up > 0:
         across = up = raster.grid.ground.metres

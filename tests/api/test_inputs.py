@@ -175,6 +175,10 @@ def test_bad_points_are_refused_by_cause(points, message):
         ({"like": "absent.tif"}, "absent.tif"),
         ({"crs": 4326}, "to_crs="),
         ({"x": "w"}, "both"),
+        ({"x": np.ones(3), "y": np.ones(3)}, "column_stack"),
+        ({"weights": [1, 1e308, 2]}, "1e\\+308 in row 1"),
+        ({"weights": [[1], [1, 2], 3]}, "in row 0"),
+        ({"cell_size": "1e300 m"}, "not a distance"),
         ({"x": "w", "y": "r"}, "crs="),
     ],
 )

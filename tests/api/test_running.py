@@ -89,8 +89,10 @@ edges = np.array([[x, y] for x in (-40, -5, 0, 5, 95, 100, 140) for y in (-40, 0
 for options in ({}, {"kernel": "cosine"}, {"cell_size": 50}, {"to_crs": 4326}):
     options = {"cell_size": 10, "bounds": (5e5, 4e6, 5e5 + 100, 4e6 + 100)} | options
     print(spatialkde.heatmap(edges + [5e5, 4e6], crs=32616, radius=40, **options).peak > 0)
+on_a_strip_s_edge = {"radius": 80, "cell_size": 25, "bounds": (0, 0, 775, 2500)}
+print(spatialkde.heatmap([[300, 300], [867.5, 300]], **on_a_strip_s_edge).peak > 0)
 """
-    assert run_python(code, NUMBA_BOUNDSCHECK="1").split() == ["True"] * 4
+    assert run_python(code, NUMBA_BOUNDSCHECK="1").split() == ["True"] * 5
 
 
 @pytest.mark.parametrize("crs", [UTM, 4326])

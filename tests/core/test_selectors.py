@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 
-from spatialkde.core.bandwidth import select
+from spatialkde.core.bandwidth import SELECTORS, Sample, effective_size
 from spatialkde.core.kernels import KERNELS
+
+
+def select(method, points, weights, kernel):
+    return SELECTORS[method](Sample(points, weights, effective_size(weights)), kernel)
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,10 @@ def test_any_crs_gives_the_ground_density(oslo, crs, working):
     assert surface.total == pytest.approx(30, rel=1e-4)
 
 
+def test_a_crs_that_runs_west_and_south_still_gives_a_north_up_map():
+    assert heatmap(carried([14.4, 50.1], 4326, 5513), crs=5513, radius=99).crs == CRS(32633)
+
+
 def test_the_default_radius_does_not_depend_on_the_crs(oslo):
     radii = [heatmap(carried(oslo, 4326, crs), crs=crs).radius for crs in (4326, 3857, FEET)]
     assert radii == pytest.approx([radii[0]] * 3, rel=2e-3)
@@ -100,11 +104,32 @@ def test_the_whole_earth_is_refused_but_a_part_can_be_mapped():
     assert surface.total == pytest.approx(2, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("points", "options", "message"),
+    [
+        ([[0, 89.999], [90, 89.999]], {"to_crs": 4326}, "pole, a seam"),
+        ([[179.999, 0], [-179.999, 0]], {"to_crs": 3857}, "pole, a seam"),
+        ([[100, 0]], {"to_crs": "+proj=ortho +datum=WGS84"}, "pole, a seam"),
+        ([[-0.1, 51.5]], {"bounds": (-180, -90, 180, 90)}, "to_crs=4326"),
+    ],
+)
+def test_a_crs_that_would_tear_the_map_is_refused(points, options, message):
+    with pytest.raises(SpatialKDEError, match=message):
+        heatmap(points, crs=4326, radius=5000, **options)
+
+
+def test_degrees_hold_a_window_of_the_whole_earth():
+    earth = {"bounds": (-180, -90, 180, 90), "to_crs": 4326, "cell_size": "100 km"}
+    assert heatmap([[-0.1, 51.5]], crs=4326, radius=5000, **earth).total == pytest.approx(1)
+
+
 def test_impossible_degrees_are_diagnosed(oslo):
     with pytest.raises(SpatialKDEError, match="swapped"):
         heatmap([[49.2, -122.0], [49.3, -123.0]], crs=4326, radius=100)
     with pytest.raises(SpatialKDEError, match="look projected"):
-        heatmap([HOME], crs=4326, radius=100)
+        heatmap([HOME, [0, 0], [0, 0]], crs=4326, radius=100)
+    with pytest.raises(SpatialKDEError, match="look like degrees"):
+        heatmap(oslo, crs=32632, radius=100)
     with pytest.warns(SpatialKDEWarning, match="2 with impossible coordinates"):
         heatmap(np.vstack([oslo, [[999, 999], [np.inf, 60]]]), crs=4326, radius=100)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spatialkde import SpatialKDEWarning, heatmap
+from spatialkde import SpatialKDEError, SpatialKDEWarning, heatmap
 from tests.reference import HOME, UTM, assert_same_map
 
 FAR = HOME + np.array([0, 300_000])
@@ -42,6 +42,15 @@ def test_a_stray_in_the_window_still_has_no_say_in_the_radius(city):
     assert surface.radius == heatmap(city, crs=UTM).radius
 
 
+def test_neither_a_stray_s_radius_nor_a_weightless_row_s_sets_the_grid(city):
+    plain = heatmap(city, crs=UTM, radius=200)
+    with pytest.warns(SpatialKDEWarning, match="1 off the map"):
+        window = heatmap([*city, FAR], crs=UTM, radius=[200] * 1000 + [9], bounds=plain.bounds)
+    assert_same_map(window, plain)
+    weightless = {"radius": [200] * 1000 + [9000], "weights": [1] * 1000 + [0]}
+    assert_same_map(heatmap([*city, HOME], crs=UTM, **weightless), plain)
+
+
 def test_a_second_town_stays_but_one_far_address_does_not(city):
     big = np.tile(city, (5, 1))
     town = FAR + (city[:21] - HOME)
@@ -65,7 +74,14 @@ def test_a_row_under_ten_kilometres_away_stays(city):
 
 def test_zero_zero_is_a_place_among_other_points_or_alone(city):
     assert heatmap(np.vstack([city - HOME, [0, 0]]), radius=99).report.counts == {"used": 1001}
-    assert heatmap([[0, 0]], crs=4326, radius=99).report.counts == {"used": 1}
+    assert heatmap([[0, 0]], radius=99).report.counts == {"used": 1}
+
+
+def test_rows_that_are_all_at_zero_zero_need_a_window_there():
+    with pytest.raises(SpatialKDEError, match="All 19 rows are at 0,0"):
+        heatmap(np.zeros((19, 2)), crs=UTM, radius=99)
+    surface = heatmap([[0, 0]], crs=4326, radius=99, bounds=(-0.01, -0.01, 0.01, 0.01))
+    assert surface.total == pytest.approx(1, rel=1e-3)
 
 
 def test_zero_zero_just_off_a_national_grid_is_missing():

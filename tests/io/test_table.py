@@ -15,7 +15,7 @@ ROWS = [[13.341, 52.586, 1200], [13.5, 52.25, 2]]
 
 
 def read(path, **options):
-    defaults = dict.fromkeys(["x", "y", "crs", "layer", "where", "weights", "radius"])
+    defaults = dict.fromkeys(["x", "y", "crs", "layer", "encoding", "where", "weights", "radius"])
     return read_points(path, **defaults | options)
 
 
@@ -49,6 +49,7 @@ def saved(tmp_path, content, name="points.csv"):
         CLEAN.replace("Müller", '"Müller, ""Sons""\nLtd"'),
         CLEAN.replace(",2\n", ",2,,\n"),
         CLEAN.replace("count\n", "count,note\n").replace(",2\n", ",2,ok\n"),
+        CLEAN.replace(",", ";").replace("name", "Ort, Strasse"),
         "Accidents, 2019\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
@@ -75,6 +76,16 @@ def test_a_condition_takes_text_as_it_looks(tmp_path):
     assert read(path, where="kind IN ('café bar', 'None')").frame.x.tolist() == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [("code LIKE '01%'", [1]), ("code = 110", [1]), ("code > 99", [1, 3]), ("list = '1,2'", [1])],
+)
+def test_codes_keep_their_zeros_and_have_no_say_in_the_decimal_mark(tmp_path, where, rows):
+    text = 'x,y,code,list\n12.345,1,0110,"1,2"\n12.345,1,0020,A\n12.345,1,1310,3\n'
+    frame = read(saved(tmp_path, text), where=where).frame
+    assert (frame.index.tolist(), set(frame.x)) == (rows, {12.345})
+
+
 def test_the_crs_decides_between_two_pairs_of_columns(tmp_path):
     path = saved(tmp_path, "X,Y,Longitude,Latitude\n1,2,3,4\n")
     assert read(path).axes == read(path, crs="4269").axes == ("Longitude", "Latitude")
@@ -90,6 +101,16 @@ def test_the_crs_decides_between_two_pairs_of_columns(tmp_path):
         ("a,b\n1,2\n", {}, "x= and y=.*'a', 'b'"),
         (CLEAN.replace("Müller", "Müller, Sons"), {}, "5 fields.*Müller.*double quotes"),
         ('x,y,n\n1,2,"1,200"\n', {"weights": "n"}, "decimals or thousands"),
+        ('x,y,n\n"1,5",2,1.125\n', {"weights": "n"}, "'1.125'.*decimals or thousands"),
+        (CLEAN.encode("cp1252"), {"where": "name <> 'Łódź'"}, "encoding="),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "encoding="),
+        (CLEAN, {"encoding": "klingon"}, "encoding="),
+        ('x,y,a\n1.5,2.5,"Big Joe\n3.5,4.5,b\n', {}, "Line 2 .* opens a quote"),
+        ('a,x,y\nb,1,2\n"Joe,1.5,2.5\n"Al,3.5,4.5\n', {}, "Line 3 .* opens a quote"),
+        pytest.param('a,x,y\n"' + "b,1,2\n" * 50_000, {}, "Line 2 .* opens a quote", id="long"),
+        (CLEAN, {"where": "\"nmae\" <> 'a' AND count > 1"}, "no such column: nmae"),
+        (CLEAN, {"where": "name > 2019-01-01"}, "Quote a date"),
+        ("x,y,day\n1,2,1/31/2019\n", {"where": "day > '1/1/2019'"}, "dates such as"),
         (CLEAN, {"weights": "cuont"}, "Did you mean 'count'"),
         (CLEAN, {"radius": "reach"}, "a selector or a column"),
         ("x,y,n,n\n1,2,3,4\n", {"weights": "n"}, "names 2 columns"),
@@ -159,12 +180,21 @@ def test_one_of_several_layers_must_be_chosen(gdf, tmp_path):
         ('"Crime type" IS NULL', [3]),
         ("month > 2 AND x < 4", [2, 3]),
         ("day >= '2020-02-01' AND day < '2020-03-01'", [2]),
+        ("day BETWEEN '2020-01-01' AND '2020-02-01'", [1, 2]),
+        ("day = '2020-02'", [2]),
+        ("day > '2020-02-01T08:00' AND day < '2020-02-01T10:00'", [2]),
+        ("age > 50", [4]),
+        ("age = 'Unknown'", [3]),
+        ("arrest = true", [1, 3]),
     ],
 )
 def test_a_condition_means_the_same_in_every_format(tmp_path, name, where, rows):
     frame = pd.DataFrame({"x": [1.0, 2, 3, 4], "y": 5.0, "month": [1, 3, 9, 10]})
     frame["Crime type"] = pd.Categorical(["Theft", "Burglary", None, "Theft"])
-    frame["day"] = pd.to_datetime(["2020-01-31", "2020-02-01", "2020-03-01", None])
+    frame["day"] = pd.to_datetime(
+        ["2020-01-31 00:00", "2020-02-01 09:30", "2020-03-01 00:00", None]
+    )
+    frame["age"], frame["arrest"] = ["9", "30", "Unknown", "100"], [True, False] * 2
     if name == "a.gpkg":
         shapes = geopandas.points_from_xy(frame.x, frame.y, crs=UTM)
         geopandas.GeoDataFrame(frame, geometry=shapes).to_file(tmp_path / name)

@@ -4,7 +4,7 @@ from matplotlib import pyplot
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from spatialkde import heatmap
+from spatialkde import SpatialKDEWarning, heatmap
 from tests.reference import HOME, UTM
 
 
@@ -33,6 +33,13 @@ def test_it_draws_on_given_axes_with_given_style(gdf):
     assert gdf.kde.heatmap().plot(ax, colorbar=False, scalebar=False, norm=LogNorm()) is ax
     assert (ax.figure.axes, len(ax.artists), pyplot.get_fignums()) == ([ax], 0, [])
     assert isinstance(ax.images[0].norm, LogNorm)
+
+
+def test_a_layer_in_another_crs_is_pointed_out(gdf):
+    surface = gdf.kde.heatmap()
+    surface.plot(gdf.plot(ax=Figure().add_subplot()))
+    with pytest.warns(SpatialKDEWarning, match="to_crs"):
+        surface.plot(gdf.to_crs(4326).plot(ax=Figure().add_subplot()))
 
 
 def test_degrees_are_drawn_with_the_ground_s_aspect():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,48 +11,69 @@ from spatialkde.core.bandwidth.width import Bandwidth
 from spatialkde.core.kernels import KERNELS, Kernel
 
 
-def _normal(points: Floats, weights: Floats, kernel: Kernel) -> float:
-    """Return the radius with the least asymptotic error if the points were normal."""
-    d = points.shape[1]
-    shares = weights / weights.sum()
-    size = 1 / float(shares @ shares)
+@dataclass(frozen=True)
+class Sample:
+    """What a selector sees: at least two distinct points, each of which may stand for many.
+
+    Attributes
+    ----------
+    points : ndarray, shape (n, d)
+    weights : ndarray, shape (n,)
+        Positive.
+    size : float
+        The effective size ``(Σw)² / Σw²`` of the data that the points stand for.
+    """
+
+    points: Floats
+    weights: Floats
+    size: float
+
+    @property
+    def dimensions(self) -> int:
+        """The number of axes."""
+        return int(self.points.shape[1])
+
+    @property
+    def squared_distances(self) -> Floats:
+        """Each point's squared distance from the weighted mean."""
+        offsets = self.points - np.average(self.points, axis=0, weights=self.weights)
+        squares: Floats = np.square(offsets).sum(axis=1)
+        return squares
+
+
+def effective_size(weights: Floats) -> float:
+    """Return how many equal weights would say as much as these."""
+    return 1 / float(np.square(weights / weights.sum()).sum())
+
+
+def _normal(sample: Sample, kernel: Kernel) -> Bandwidth:
+    """Return the width with the least asymptotic error if the points were normal."""
+    d, size = sample.dimensions, sample.size
+    variance = np.average(sample.squared_distances, weights=sample.weights) / d
     # Bessel's correction, but no greater than for two points: one weight may dwarf the others.
-    variance = shares @ _squared_distances(points, shares) / d * min(size / (size - 1 or 1), 2)
+    variance *= size / (size - 1) if size > 2 else 2
     curvature = (2 * math.sqrt(math.pi)) ** -d * (d / 2 + d * d / 4)
-    factor = d * kernel.roughness(d) / (kernel.variance(d) ** 2 * curvature)
-    return float((factor / size) ** (1 / (d + 4)) * math.sqrt(variance) * kernel.radius(d))
+    canonical = math.sqrt(variance) * (d / curvature / size) ** (1 / (d + 4))
+    return Bandwidth.from_radius(canonical * _radius_factor(kernel, d), kernel.name, d, "normal")
 
 
-def _arcgis(points: Floats, weights: Floats, kernel: Kernel) -> float:
+def _arcgis(sample: Sample, kernel: Kernel) -> Bandwidth:
     """Return ArcGIS's default quartic radius, carried to the kernel that smooths alike."""
-    d = points.shape[1]
-    shares = weights / weights.sum()
-    squares = _squared_distances(points, shares)
-    standard = math.sqrt(shares @ squares)
-    median = weighted_quantile(np.sqrt(squares), shares, 0.5) / math.sqrt(math.log(2))
-    radius = 0.9 * min(standard, median or standard) * float(weights.sum()) ** -0.2
-    return float(radius * _canonical_radius(kernel, d) / _canonical_radius(KERNELS["quartic"], d))
+    d, squares = sample.dimensions, sample.squared_distances
+    standard = math.sqrt(np.average(squares, weights=sample.weights))
+    median = weighted_quantile(np.sqrt(squares), sample.weights, 0.5) / math.sqrt(math.log(2))
+    radius = 0.9 * min(standard, median or standard) * float(sample.weights.sum()) ** -0.2
+    canonical = radius / _radius_factor(KERNELS["quartic"], d)
+    return Bandwidth.from_radius(canonical * _radius_factor(kernel, d), kernel.name, d, "arcgis")
 
 
-def _squared_distances(points: Floats, shares: Floats) -> Floats:
-    """Return each point's squared distance from the weighted mean."""
-    squares: Floats = np.square(points - shares @ points).sum(axis=1)
-    return squares
+def _radius_factor(kernel: Kernel, d: int) -> float:
+    """Return a kernel's radius at the canonical width 1, at which all kernels smooth alike."""
+    scale = (kernel.roughness(d) / kernel.variance(d) ** 2) ** (1 / (d + 4))
+    return float(scale * kernel.radius(d))
 
 
-def _canonical_radius(kernel: Kernel, d: int) -> float:
-    return float(
-        (kernel.roughness(d) / kernel.variance(d) ** 2) ** (1 / (d + 4)) * kernel.radius(d)
-    )
-
-
-SELECTORS: dict[str, Callable[[Floats, Floats, Kernel], float]] = {
+SELECTORS: dict[str, Callable[[Sample, Kernel], Bandwidth]] = {
     "normal": _normal,
     "arcgis": _arcgis,
 }
-
-
-def select(method: str, points: Floats, weights: Floats, kernel: Kernel) -> Bandwidth:
-    """Apply a selector to at least two distinct points, shape (n, d), of positive weight."""
-    radius = SELECTORS[method](points, weights, kernel)
-    return Bandwidth.from_radius(radius, kernel.name, points.shape[1], method)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, chunks, compact
+from spatialkde.core.arrays import Floats, chunks, unrepeated
 from spatialkde.core.job import Job
 from spatialkde.core.sums.mixture import Mixture
 
@@ -22,7 +22,7 @@ def batches(
     all, and positive heights differ by at most a factor of `height_range`.
     """
     # Stretched kernels are copied once more as they are split, which smaller batches pay for.
-    stretched = len(compact(mixture.stretches)) > 1
+    stretched = len(unrepeated(mixture.stretches)) > 1
     for part in chunks(len(mixture), min(size, BATCH // 8 if stretched else BATCH)):
         for alike in _split(mixture[part], "stretches", 2.0):
             for batch in _split(alike, "heights", height_range):
@@ -31,7 +31,7 @@ def batches(
 
 def _split(mixture: Mixture, by: str, ratio: float) -> Iterator[Mixture]:
     values: Floats = getattr(mixture, by)
-    distinct = compact(values)
+    distinct = unrepeated(values)
     top = float(distinct.max())
     if ratio == math.inf or top <= ratio * distinct.min(where=distinct > 0, initial=math.inf):
         yield mixture

@@ -15,7 +15,7 @@ import numpy as np
 from numba import from_dtype
 from scipy import fft
 
-from spatialkde.core.arrays import Floats, Ints, chunks, compact
+from spatialkde.core.arrays import Floats, Ints, chunks, unrepeated
 from spatialkde.core.compiling import FINITE, FLOAT, FOUR_FLOATS, INT, compiled, reads, writes
 from spatialkde.core.job import Job
 from spatialkde.core.simd import BLOCK, LANES, add_lanes, polynomial
@@ -108,7 +108,7 @@ def _convolve(
 ) -> Floats | None:
     shape = lattice.rows, lattice.columns
     halves = [size // 2 for size in stencil.values.shape]
-    unit = float(compact(mixture.heights).max()) or 1.0  # keeps any heights in float32's range
+    unit = float(unrepeated(mixture.heights).max()) or 1.0  # keeps any heights in float32's range
 
     bins = _bin(mixture, lattice, halves, order, job.part(0.5))
 

@@ -21,7 +21,7 @@ from spatialkde.core.compiling import (
 from spatialkde.core.job import Job
 from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
 
-BUCKET_TYPES = (reads(2), reads(2, INT), reads(2, INT), FLOAT)
+BUCKET_TYPES = (reads(2), reads(2, INT), reads(2, INT))
 """The types of `Buckets.arguments`."""
 
 _MERGE_SLOTS = 2048
@@ -54,9 +54,9 @@ class Buckets:
     strip_width: float
 
     @property
-    def arguments(self) -> tuple[Floats, Ints, Ints, float]:
+    def arguments(self) -> tuple[Floats, Ints, Ints]:
         """What a compiled loop needs to walk the buckets."""
-        return self.table, self.starts, self.stops, self.strip_width
+        return self.table, self.starts, self.stops
 
     def for_bands(self, add_band: Callable[[int, int], None], row_cost: float, job: Job) -> None:
         """Call ``add_band(first, stop)`` on disjoint bands of rows that hold even shares of work.
@@ -76,10 +76,10 @@ def sort_into_buckets(
     # A whole step of margin keeps a kernel that reaches no node but lies in an outer node's cell.
     half_columns = footprint.half_columns(mixture.widest) + 1
     half_rows = footprint.half_rows(mixture.widest)
-    strips = math.floor((lattice.columns - 1 + 2 * half_columns) / strip_width) + 1
     # Bucket k of a strip holds the rows from k - 1 up to k; the end buckets hold all beyond.
     depth = lattice.rows + 1
     window = (-half_columns, lattice.columns - 1 + half_columns, -half_rows - 1, depth + half_rows)
+    strips = int((window[1] - window[0]) / strip_width) + 1  # as `_find_keys` rounds the last edge
 
     edges = np.zeros(strips * depth + 2, np.int64)
     order = _order(mixture, lattice, window, strip_width, edges, job)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, compact
+from spatialkde.core.arrays import Floats, unrepeated
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import ROUND_OFF
 from spatialkde.core.sums import direct, neighbours, sweep
@@ -38,7 +38,7 @@ def sum_on_lattice(mixture: Mixture, lattice: Lattice, *, tolerance: float, job:
         from spatialkde.core.sums import binned, cusp
 
         allowed = tolerance * (1 if mixture.kernel.compact else 1 - _TAIL_SHARE)
-        try_sum = cusp.try_sum if mixture.kernel.name == "exponential" else binned.try_sum
+        try_sum = cusp.try_sum if mixture.kernel.cusp else binned.try_sum
         out = try_sum(mixture, lattice, footprint, tolerance=allowed, budget=exact_cost, job=job)
         if out is not None:
             return out
@@ -64,7 +64,7 @@ def sum_at_points(mixture: Mixture, queries: Floats, *, tolerance: float, job: J
 
 def _can_bin(mixture: Mixture) -> bool:
     """Say whether one stencil serves every kernel, and has no step that a spline would miss."""
-    return mixture.kernel.power != 0 and bool((compact(mixture.stretches) == 1).all())
+    return mixture.kernel.power != 0 and bool((unrepeated(mixture.stretches) == 1).all())
 
 
 def _reach(mixture: Mixture, tolerance: float) -> float:
@@ -77,6 +77,6 @@ def _reach(mixture: Mixture, tolerance: float) -> float:
         return 1.0
     margins = 2 * kernel.reach(1e-3) * mixture.widest * np.sqrt(np.diag(mixture.spread))
     area = math.prod(np.ptp(mixture.centres[:, axis]) + margins[axis] for axis in range(2))
-    least_volume = mixture.unit_volume * compact(mixture.stretches).min() ** 2
-    peak_share = max(compact(heights).max() / total, 0.99 * least_volume / area)
+    least_volume = mixture.unit_volume * unrepeated(mixture.stretches).min() ** 2
+    peak_share = max(unrepeated(heights).max() / total, 0.99 * least_volume / area)
     return kernel.reach(max(_TAIL_SHARE * tolerance, ROUND_OFF) * peak_share)

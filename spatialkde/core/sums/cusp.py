@@ -39,12 +39,14 @@ def try_sum(
     for steps in _EDGES:
         # A power of two, as each edge is compiled once and kept.
         edge = 2.0 ** round(math.log2(steps / steps_per_scale))
-        if 2 * edge > footprint.reach:
+        across = 2 * edge * steps_per_scale
+        spare = budget - len(mixture) * across * direct.row_cost(mixture, across)
+        if 2 * edge > footprint.reach or spare <= 0:
             break
         body, tip = _split(edge)
         out = binned.try_sum(
             replace(mixture, kernel=body), lattice, footprint,
-            tolerance=tolerance, budget=budget, job=job.part(0.5),
+            tolerance=tolerance, budget=spare / 2, job=job.part(0.5),
         )  # fmt: skip
         if out is not None:
             for batch, part in batches(replace(mixture, kernel=tip), job.part(0.5)):

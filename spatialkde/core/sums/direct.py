@@ -55,12 +55,12 @@ def spread_on_lattice(mixture: Mixture, lattice: Lattice, *, tolerance: float, j
 
 @inlined
 def _chord(
-    footprint: tuple[float, ...], x: float, dy: float, stretch: float
+    footprint: tuple[float, ...], x: float, dy: float, stretch_squared: float
 ) -> tuple[float, float, float, float]:
     """Return a row's first and last column in reach, its middle, and its part of the distance."""
     width_squared, squash, shear, reach = footprint
     across, middle = squash * dy * dy, x + shear * dy
-    half = np.sqrt(max(stretch * width_squared * reach * reach - across, 0.0))
+    half = np.sqrt(max(stretch_squared * width_squared * reach * reach - across, 0.0))
     return np.ceil(middle - half), np.floor(middle + half), middle, across
 
 
@@ -77,25 +77,27 @@ def _stamper(kernel: Kernel, conserve: bool) -> Callable[..., None]:
         table: Floats,
         starts: Ints,
         stops: Ints,
-        _: float,
         footprint: tuple[float, ...],
         first_row: int,
         stop_row: int,
         out: Floats,
     ) -> None:
-        width_squared, squash, __, reach = footprint
+        width_squared, squash, _, reach = footprint
         columns = out.shape[1]
         for strip in range(len(starts)):
             for i in range(starts[strip, first_row], stops[strip, stop_row - 1]):
-                x, y, height, stretch = table[0, i], table[1, i], table[2, i], table[3, i]
-                to_q, rim = 1.0 / (stretch * width_squared), stretch * width_squared * reach * reach
+                x, y, height, stretch_squared = table[0, i], table[1, i], table[2, i], table[3, i]
+                to_q, rim = (
+                    1.0 / (stretch_squared * width_squared),
+                    stretch_squared * width_squared * reach * reach,
+                )
                 half_rows = np.sqrt(rim / squash)
                 top, bottom = np.ceil(y - half_rows), np.floor(y + half_rows)
 
                 if conserve:
                     total = 0.0
                     for row in range(int(top), int(bottom) + 1):
-                        first, last, middle, across = _chord(footprint, x, row - y, stretch)
+                        first, last, middle, across = _chord(footprint, x, row - y, stretch_squared)
                         for column in range(int(first), int(last) + 1):
                             distance = (column - middle) ** 2 + across
                             total += max(profile(distance * to_q), 0.0) if distance <= rim else 0.0
@@ -107,7 +109,7 @@ def _stamper(kernel: Kernel, conserve: bool) -> Callable[..., None]:
                     height /= total
 
                 for row in range(int(max(top, first_row)), int(min(bottom + 1, stop_row))):
-                    first, last, middle, across = _chord(footprint, x, row - y, stretch)
+                    first, last, middle, across = _chord(footprint, x, row - y, stretch_squared)
                     first = clamp(first, 0.0, columns)
                     count = int(clamp(last + 1 - first, 0.0, columns))
                     # Whole vectors are quicker than a ragged end, and all past the rim adds 0.

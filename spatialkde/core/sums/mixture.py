@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Ints, Mask, compact, take
+from spatialkde.core.arrays import Floats, Ints, Mask, take, unrepeated
 from spatialkde.core.compiling import inlined
 from spatialkde.core.kernels import Kernel
 
@@ -48,7 +48,7 @@ class Mixture:
     @property
     def widest(self) -> float:
         """The greatest stretch."""
-        return float(compact(self.stretches).max())
+        return float(unrepeated(self.stretches).max())
 
     @property
     def unit_volume(self) -> float:

@@ -26,7 +26,8 @@ def add(mixture: Mixture, queries: Floats, reach: float, out: Floats, job: Job) 
     collect = _collector(mixture.kernel)
     job.map(
         lambda part: collect(
-            *buckets.arguments, buckets.first_column, margin, tuple(footprint), lattice.frame,
+            *buckets.arguments, buckets.strip_width, buckets.first_column, margin,
+            tuple(footprint), lattice.frame,
             queries[part], out[part],
         ),
         chunks(len(queries), int(clamp(_PAIRS_PER_TASK // (busiest + 1), 1, 1 << 14))),
@@ -35,7 +36,7 @@ def add(mixture: Mixture, queries: Floats, reach: float, out: Floats, job: Job) 
 
 def _lattice_over(queries: Floats, mixture: Mixture, reach: float) -> Lattice:
     """Lay a lattice over the queries: fine beside the kernel, with no more nodes than points."""
-    low, high = queries.min(axis=0), queries.max(axis=0)
+    low, high = np.transpose([(axis.min(), axis.max()) for axis in queries.T])  # quicker by axis
     most = math.sqrt(len(queries) + len(mixture))
     steps = np.maximum(
         reach * mixture.widest * np.sqrt(np.diag(mixture.spread)) / 8, (high - low) / most
@@ -51,7 +52,8 @@ def _collector(kernel: Kernel) -> Callable[..., None]:
 
     # One thread owns a query's whole sum, so letting that sum vectorise keeps it repeatable.
     @compiled(
-        *BUCKET_TYPES, FLOAT, FLOAT, FOUR_FLOATS, FOUR_FLOATS, reads(2, strided=True), writes(1),
+        *BUCKET_TYPES, FLOAT, FLOAT, FLOAT, FOUR_FLOATS, FOUR_FLOATS,
+        reads(2, strided=True), writes(1),
         fastmath=FINITE | {"reassoc"}, variant=kernel.name,
     )  # fmt: skip
     def collect(
@@ -76,10 +78,10 @@ def _collector(kernel: Kernel) -> Callable[..., None]:
             for strip in range(first, last + 1):
                 start, stop = starts[strip, int(y)], stops[strip, int(y) + 1]
                 columns, rows = table[0, start:stop], table[1, start:stop]
-                heights, stretches = table[2, start:stop], table[3, start:stop]
+                heights, stretches_squared = table[2, start:stop], table[3, start:stop]
                 for j in range(len(columns)):
                     distance = scaled_distance(footprint, x - columns[j], y - rows[j])
-                    q = distance / (stretches[j] * width_squared)
+                    q = distance / (stretches_squared[j] * width_squared)
                     total += heights[j] * max(profile(q), 0.0) if q <= reach * reach else 0.0
             out[i] += total
 

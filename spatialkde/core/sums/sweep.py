@@ -15,7 +15,7 @@ from functools import cache
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Ints, compact
+from spatialkde.core.arrays import Floats, Ints, unrepeated
 from spatialkde.core.compiling import (
     FINITE,
     FLOAT,
@@ -52,7 +52,7 @@ def add(mixture: Mixture, lattice: Lattice, footprint: Footprint, out: Floats, j
     """Add the mixture to `out`. Stretches must be within a factor of 2 of each other."""
     power = mixture.kernel.power
     assert power is not None
-    if len(compact(mixture.stretches)) > 1 or mixture.widest != 1:
+    if len(unrepeated(mixture.stretches)) > 1 or mixture.widest != 1:
         mixture = replace(mixture, heights=mixture.heights / mixture.stretches ** (2 * power))
     margin = footprint.half_columns(mixture.widest)
     # Wide strips overlap less; narrow ones keep more digits, which the highest power needs.
@@ -64,7 +64,8 @@ def add(mixture: Mixture, lattice: Lattice, footprint: Footprint, out: Floats, j
     def add_band(first: int, stop: int) -> None:
         scratch = aligned_lines(span + 1), np.empty(7 * BLOCK), np.empty(2 * BLOCK, np.int32)
         sweep(
-            *buckets.arguments, buckets.first_column, margin, tuple(footprint), first, stop,
+            *buckets.arguments, buckets.strip_width, buckets.first_column, margin,
+            tuple(footprint), first, stop,
             *scratch, out,
         )  # fmt: skip
 
@@ -91,7 +92,7 @@ def _sweeper(power: int) -> Callable[..., None]:
     terms = 2 * power + 1
 
     @compiled(
-        *BUCKET_TYPES, FLOAT, FLOAT, FOUR_FLOATS, INT, INT,
+        *BUCKET_TYPES, FLOAT, FLOAT, FLOAT, FOUR_FLOATS, INT, INT,
         writes(1), writes(1), writes(1, INT32), writes(2),
         fastmath=FINITE, variant=power,
     )  # fmt: skip
@@ -122,11 +123,11 @@ def _sweeper(power: int) -> Callable[..., None]:
                 for block in range(starts[strip, row], stops[strip, row], BLOCK):
                     count = min(BLOCK, stops[strip, row] - block)
                     columns, rows = table[0, block:], table[1, block:]
-                    heights, stretches = table[2, block:], table[3, block:]
+                    heights, stretches_squared = table[2, block:], table[3, block:]
                     for j in range(count):
                         dy = row - rows[j]
                         x = columns[j] - middle + shear * dy
-                        room = stretches[j] * width_squared - squash * dy * dy
+                        room = stretches_squared[j] * width_squared - squash * dy * dy
                         half = np.sqrt(max(room, 0.0))
                         if power == 0:  # only a flat kernel is above 0 on its rim
                             start, end = np.ceil(x - half), np.floor(x + half) + (room >= 0)
