@@ -32,19 +32,28 @@ class Kernel:
     profile : callable
         Height as a function of ``q``, for arrays and inside compiled loops. A compact kernel's
         profile holds for ``q <= 1`` only.
-    power : int or None
-        ``p``, where the profile is ``(1 - q)**p``.
+    series : tuple of float
+        Where the profile is a polynomial, its coefficients of ``(1 - q)**k`` from ``k = 0``.
     tail : callable or None
         For an endless kernel, the ``u`` at which the profile has sunk to a given level.
-    cusp : bool
-        Whether it is ``exp(-u)``, whose sharp tip must be cut out before it can be binned.
+    rim : tuple of float
+        Where the profile has a kink at its rim, the first four terms of such a series.
+    cusp : callable or None
+        Where it has one at its centre: given ``n`` and ``u``, the coefficient of ``(u² - q)**n``.
+        These two are optional, and only let the kernel be summed faster.
     """
 
     name: str
     profile: Callable[[Any], Any]
-    power: int | None = None
+    series: tuple[float, ...] = ()
     tail: Callable[[float], float] | None = None
-    cusp: bool = False
+    rim: tuple[float, ...] = ()
+    cusp: Callable[[int, float], float] | None = None
+
+    @property
+    def power(self) -> int | None:
+        """The degree of the profile in ``q``, where it is a polynomial."""
+        return len(self.series) - 1 if self.series else None
 
     @property
     def compact(self) -> bool:
@@ -150,18 +159,33 @@ def _exponential(q: Any) -> Any:
     return decay(np.sqrt(q))
 
 
+def _triangular_term(n: int, u: float) -> float:
+    return (n == 0) + math.comb(2 * n, n) / (2 * n - 1) * u / (2 * u) ** (2 * n)
+
+
+def _exponential_term(n: int, u: float) -> float:
+    bessel = sum(math.perm(n - 1 + k, 2 * k) / math.factorial(k) / (2 * u) ** k for k in range(n))
+    return math.exp(-u) * (bessel or 1) / (2 * u) ** n / math.factorial(n)
+
+
 KERNELS = {
     kernel.name: kernel
     for kernel in (
-        Kernel("uniform", _uniform, power=0),
-        Kernel("epanechnikov", _epanechnikov, power=1),
-        Kernel("quartic", _quartic, power=2),
-        Kernel("triweight", _triweight, power=3),
-        Kernel("triangular", _triangular),
+        Kernel("uniform", _uniform, series=(1,)),
+        Kernel("epanechnikov", _epanechnikov, series=(0, 1)),
+        Kernel("quartic", _quartic, series=(0, 0, 1)),
+        Kernel("triweight", _triweight, series=(0, 0, 0, 1)),
+        Kernel("triangular", _triangular, rim=(0.0, 1 / 2, 1 / 8, 1 / 16), cusp=_triangular_term),
         Kernel("tricube", _tricube),
-        Kernel("cosine", _cosine),
+        Kernel(
+            "cosine",
+            _cosine,
+            rim=(0.0, math.pi / 4, math.pi / 16, math.pi * (12 - math.pi**2) / 384),
+        ),
         Kernel("gaussian", _gaussian, tail=lambda level: math.sqrt(-2 * math.log(level))),
-        Kernel("exponential", _exponential, tail=lambda level: -math.log(level), cusp=True),
+        Kernel(
+            "exponential", _exponential, tail=lambda level: -math.log(level), cusp=_exponential_term
+        ),
     )
 }
 _OTHER_NAMES = {"biweight": "quartic"}

@@ -28,7 +28,8 @@ def coordinates(geometries: NDArray[Any], job: Job) -> tuple[Floats, Ints | None
 
     def read(part: slice) -> None:
         # A point's bounds are its coordinates, and the quickest way that shapely has to them.
-        xy[part] = shapely.bounds(geometries[part])[:, :2]
+        with np.errstate(invalid="ignore"):  # NaN is reported later, with its row
+            xy[part] = shapely.bounds(geometries[part])[:, :2]
         kinds[part] = shapely.get_type_id(geometries[part])
 
     try:

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from numpy.polynomial.polynomial import polyval
 
 from spatialkde import SpatialKDEError
 from spatialkde.core.kernels import KERNELS, kernel_named
@@ -31,6 +32,16 @@ def test_an_endless_kernel_has_the_radius_of_a_quartic_and_a_reach_from_the_tole
     gaussian = KERNELS["gaussian"]
     assert [gaussian.radius(d) ** 2 for d in (1, 2)] == pytest.approx([7, 8])
     assert gaussian.reach(1e-5) == pytest.approx(4.8, abs=0.01)
+
+
+@pytest.mark.parametrize("name", sorted(KERNELS.keys() - {"gaussian", "tricube"}))
+def test_the_series_in_the_table_follow_the_profile(name):
+    kernel, small = KERNELS[name], 0.01
+    if terms := kernel.series or kernel.rim:
+        assert polyval(small, terms) == pytest.approx(kernel.profile(1 - small), abs=small**4)
+    if kernel.cusp:
+        terms = [kernel.cusp(n, 0.5) for n in range(8)]
+        assert polyval(small, terms) == pytest.approx(kernel.profile(0.25 - small), abs=1e-12)
 
 
 def test_names_are_forgiving_and_a_wrong_one_gets_a_suggestion():

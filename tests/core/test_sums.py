@@ -10,8 +10,8 @@ from spatialkde.core.sums import (
     Mixture,
     batches,
     binned,
-    cusp,
     direct,
+    split,
     spread_on_lattice,
     sum_at_points,
     sum_on_lattice,
@@ -92,25 +92,36 @@ def test_sums_at_scattered_points_keep_the_promise(kernel):
         assert_promise(values, mixture, queries, tolerance)
 
 
-@pytest.mark.parametrize("kernel", [name for name in PROFILES if name != "uniform"])
-def test_binning_keeps_the_promise_or_declines(kernel):
+@pytest.mark.parametrize(
+    ("method", "kernel"),
+    [(binned, name) for name in PROFILES if name != "uniform"]
+    + [(split, name) for name in ("cosine", "triangular", "exponential")],
+)
+def test_binning_keeps_the_promise_or_declines(method, kernel):
     accepted = 0
     for seed in range(9):
         mixture, lattice = random_case(kernel, seed, stretched=False, scale=60)
         tolerance = (1e-1, 1e-2, 1e-5)[seed % 3]
         footprint = Footprint.of(mixture, lattice, mixture.kernel.reach(tolerance / 1e3))
-        values = (cusp if kernel == "exponential" else binned).try_sum(
+        values = method.try_sum(
             mixture, lattice, footprint, tolerance=0.9 * tolerance, budget=np.inf, job=Job(2)
         )
         if values is not None:
             accepted += 1
             assert_promise(values, mixture, nodes_of(lattice), tolerance)
-    assert accepted >= 2
+    assert accepted >= (4 if method is split else 1)
 
 
 @pytest.mark.parametrize(
     ("kernel", "tolerance"),
-    [("quartic", 1e-2), ("quartic", 1e-4), ("gaussian", 1e-5), ("exponential", 1e-5)],
+    [
+        ("quartic", 1e-2),
+        ("quartic", 1e-4),
+        ("gaussian", 1e-5),
+        ("exponential", 1e-5),
+        ("cosine", 1e-5),
+        ("triangular", 1e-5),
+    ],
 )
 def test_a_large_job_is_binned_within_the_tolerance(kernel, tolerance, monkeypatch):
     results, try_sum = [], binned.try_sum

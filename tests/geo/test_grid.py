@@ -39,7 +39,8 @@ def test_a_huge_grid_is_refused_with_a_size_that_works():
 def test_a_window_is_a_crop(city, options):
     whole = heatmap(city, crs=UTM, **options)
     window = heatmap(city, crs=UTM, bounds=(X - 333, Y - 100, X + 407, Y + 251), **options)
-    column, row = np.round(~whole.transform * (window.bounds.left, window.bounds.top)).astype(int)
+    column = round((window.bounds.left - whole.bounds.left) / whole.cell_size)
+    row = round((whole.bounds.top - window.bounds.top) / whole.cell_size)
     rows, columns = window.values.shape
     assert_close(window.values, whole.values[row : row + rows, column : column + columns])
 

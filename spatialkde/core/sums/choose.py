@@ -7,14 +7,12 @@ import numpy as np
 from spatialkde.core.arrays import Floats, unrepeated
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import ROUND_OFF
-from spatialkde.core.sums import direct, neighbours, sweep
+from spatialkde.core.sums import exact, neighbours
 from spatialkde.core.sums.batches import batches
 from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
 
 _TAIL_SHARE = 0.1  # of the tolerance, spent on cutting off an endless kernel
-_SORT_COST = 10  # nanoseconds a kernel
 _WORTH_BINNING = 5e7  # nanoseconds; below this the exact sum ends before SciPy has loaded
-_LONGEST_ROW = 2e8  # nanoseconds; a row is the least that a thread does between looks at Ctrl-C
 
 
 def sum_on_lattice(mixture: Mixture, lattice: Lattice, *, tolerance: float, job: Job) -> Floats:
@@ -28,27 +26,18 @@ def sum_on_lattice(mixture: Mixture, lattice: Lattice, *, tolerance: float, job:
     if not len(mixture):
         return np.zeros(shape)
     footprint = Footprint.of(mixture, lattice, _reach(mixture, tolerance))
-    sweeps = sweep.applies(mixture, footprint)
-    rows = min(2 * footprint.half_rows(mixture.widest), lattice.rows)
-    nodes = min(2 * footprint.half_chord(mixture.widest), lattice.columns)
-    row_cost = sweep.ROW_COST if sweeps else direct.row_cost(mixture, nodes)
-    exact_cost = len(mixture) * (_SORT_COST + rows * row_cost)
-
-    if tolerance > 0 and exact_cost > _WORTH_BINNING and _can_bin(mixture):
-        from spatialkde.core.sums import binned, cusp
+    budget = exact.cost(mixture, lattice, footprint)
+    if tolerance > 0 and budget > _WORTH_BINNING and _can_bin(mixture):
+        from spatialkde.core.sums import binned, split
 
         allowed = tolerance * (1 if mixture.kernel.compact else 1 - _TAIL_SHARE)
-        try_sum = cusp.try_sum if mixture.kernel.cusp else binned.try_sum
-        out = try_sum(mixture, lattice, footprint, tolerance=allowed, budget=exact_cost, job=job)
-        if out is not None:
-            return out
+        for try_sum in (binned.try_sum, split.try_sum):
+            out = try_sum(mixture, lattice, footprint, tolerance=allowed, budget=budget, job=job)
+            if out is not None:
+                return out
 
     out = np.zeros(shape)
-    size = math.ceil(_LONGEST_ROW / row_cost)
-    height_range = sweep.HEIGHT_RANGE if sweeps else math.inf
-    for batch, part in batches(mixture, job, size=size, height_range=height_range):
-        add = sweep.add if sweep.applies(batch, footprint) else direct.add
-        add(batch, lattice, footprint, out, part)
+    exact.add(mixture, lattice, footprint, out, job)
     return out
 
 

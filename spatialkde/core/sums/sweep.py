@@ -1,4 +1,4 @@
-"""The exact row sweep, for kernels of the form ``(1 - q)**p``.
+"""The exact row sweep, for kernels that are polynomials in ``1 - q``, up to the cube.
 
 Along one row of nodes such a kernel is a polynomial over one interval. Add its coefficients where
 the interval starts, subtract them where it ends, and take a running sum: a kernel then costs its
@@ -49,9 +49,13 @@ def applies(mixture: Mixture, footprint: Footprint) -> bool:
 
 
 def add(mixture: Mixture, lattice: Lattice, footprint: Footprint, out: Floats, job: Job) -> None:
-    """Add the mixture to `out`. Stretches must be within a factor of 2 of each other."""
-    power = mixture.kernel.power
-    assert power is not None
+    """Add the mixture to `out`.
+
+    Stretches must be within a factor of 2 of each other, and 1 if the series has several terms.
+    """
+    power = len(mixture.kernel.series) - 1
+    series = [c / footprint.width_squared**k for k, c in enumerate(mixture.kernel.series)]
+    from_the_top = (*series[::-1], 0.0, 0.0, 0.0)[:4]
     if len(unrepeated(mixture.stretches)) > 1 or mixture.widest != 1:
         mixture = replace(mixture, heights=mixture.heights / mixture.stretches ** (2 * power))
     margin = footprint.half_columns(mixture.widest)
@@ -65,7 +69,7 @@ def add(mixture: Mixture, lattice: Lattice, footprint: Footprint, out: Floats, j
         scratch = aligned_lines(span + 1), np.empty(7 * BLOCK), np.empty(2 * BLOCK, np.int32)
         sweep(
             *buckets.arguments, buckets.strip_width, buckets.first_column, margin,
-            tuple(footprint), first, stop,
+            tuple(footprint), from_the_top, first, stop,
             *scratch, out,
         )  # fmt: skip
 
@@ -73,10 +77,10 @@ def add(mixture: Mixture, lattice: Lattice, footprint: Footprint, out: Floats, j
 
 
 @inlined
-def _times_parabola(c: Septet, constant: float, slope: float) -> Septet:
-    """Multiply a polynomial, lowest power first, by ``constant + slope * x - x²``."""
+def _horner_step(c: Septet, constant: float, slope: float, term: float) -> Septet:
+    """Multiply a polynomial, lowest power first, by ``constant + slope * x - x²``; add `term`."""
     return (
-        constant * c[0],
+        constant * c[0] + term,
         constant * c[1] + slope * c[0],
         constant * c[2] + slope * c[1] - c[0],
         constant * c[3] + slope * c[2] - c[1],
@@ -92,7 +96,7 @@ def _sweeper(power: int) -> Callable[..., None]:
     terms = 2 * power + 1
 
     @compiled(
-        *BUCKET_TYPES, FLOAT, FLOAT, FLOAT, FOUR_FLOATS, INT, INT,
+        *BUCKET_TYPES, FLOAT, FLOAT, FLOAT, FOUR_FLOATS, FOUR_FLOATS, INT, INT,
         writes(1), writes(1), writes(1, INT32), writes(2),
         fastmath=FINITE, variant=power,
     )  # fmt: skip
@@ -104,6 +108,7 @@ def _sweeper(power: int) -> Callable[..., None]:
         first_column: float,
         margin: float,
         footprint: tuple[float, ...],
+        series: tuple[float, ...],
         first_row: int,
         stop_row: int,
         changes: Floats,
@@ -112,7 +117,6 @@ def _sweeper(power: int) -> Callable[..., None]:
         out: Floats,
     ) -> None:
         width_squared, squash, shear, _ = footprint
-        gain = 1.0 / width_squared**power
         for strip in range(len(starts)):
             middle = np.floor(first_column + (strip + 0.5) * strip_width)
             left = clamp(np.floor(middle - strip_width / 2 - margin), 0.0, out.shape[1])
@@ -137,9 +141,10 @@ def _sweeper(power: int) -> Callable[..., None]:
                         closes = np.int32(clamp(max(start, end) + shift, 0.0, span))
                         ends[j], ends[BLOCK + j] = opens * LANES, closes * LANES
                         low, high = min(low, opens), max(high, closes)
-                        c = (heights[j] if closes > opens else 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-                        for _ in range(power):
-                            c = _times_parabola(c, room - x * x, 2 * x)
+                        height = heights[j] if closes > opens else 0.0
+                        c = (height * series[0], 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+                        for k in range(power):
+                            c = _horner_step(c, room - x * x, 2 * x, height * series[k + 1])
                         for k in range(terms):
                             staged[k * BLOCK + j] = c[k]
                     for j in range(count):
@@ -157,7 +162,7 @@ def _sweeper(power: int) -> Callable[..., None]:
                         add_lanes(changes, ends[BLOCK + j], line, -1.0)
                 if high >= low:
                     _run_along(
-                        changes[low * LANES : (high + 1) * LANES], terms, low - shift, gain,
+                        changes[low * LANES : (high + 1) * LANES], terms, low - shift,
                         out[row, int(left) + low :],
                     )  # fmt: skip
 
@@ -165,7 +170,7 @@ def _sweeper(power: int) -> Callable[..., None]:
 
 
 @inlined
-def _run_along(changes: Floats, terms: int, x: float, gain: float, out: Floats) -> None:
+def _run_along(changes: Floats, terms: int, x: float, out: Floats) -> None:
     """Add the running polynomial to `out`, starting at `x`, and leave `changes` zeroed."""
     c0 = c1 = c2 = c3 = c4 = c5 = c6 = open_count = 0.0
     for node in range(len(changes) // LANES):
@@ -178,7 +183,7 @@ def _run_along(changes: Floats, terms: int, x: float, gain: float, out: Floats) 
             value = c6 * x + c5 if terms > 5 else 0.0
             value = (value * x + c4) * x + c3 if terms > 3 else 0.0
             value = (value * x + c2) * x + c1 if terms > 1 else 0.0
-            out[node] += gain * max(value * x + c0, 0.0)
+            out[node] += max(value * x + c0, 0.0)
         else:
             c0 = c1 = c2 = c3 = c4 = c5 = c6 = 0.0
         x += 1.0
