@@ -22,11 +22,13 @@ import numpy as np
 from KDEpy import FFTKDE
 
 import spatialkde
+from spatialkde.core.kernels import KERNELS
 
 CRS, CELL, CELLS = 32616, 10.0, 1200
 LEFT, BOTTOM = 440_000.0, 4_630_000.0
 BOUNDS = (LEFT, BOTTOM, LEFT + CELL * CELLS, BOTTOM + CELL * CELLS)
 MILLION = 1_000_000
+KDEPY_NAMES = {"quartic": "biweight", "uniform": "box", "epanechnikov": "epa", "triangular": "tri"}
 
 
 @cache
@@ -46,14 +48,15 @@ def ours(data, radius=200, **options):
     return [partial(spatialkde.heatmap, data, **options)]
 
 
-def kdepy(xy, radius=200, kernel="biweight"):
+def kdepy(xy, radius=200, kernel="quartic"):
     """KDEpy on the same cells, and on as many of its own choice, which spares it their checks."""
     axes = [edge + (np.arange(CELLS) + 0.5) * CELL for edge in (LEFT, BOTTOM)]
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
-    # Its width is a 1-D standard deviation, and its biweight ends at √7 of them.
-    width = radius / np.sqrt(7 if kernel == "biweight" else 8)
+    # Its width is the standard deviation that the kernel would have in one dimension.
+    width = radius / KERNELS[kernel].radius(2) * KERNELS[kernel].variance(1) ** 0.5
+    name = KDEPY_NAMES.get(kernel, kernel)
     return [
-        lambda where=where: FFTKDE(kernel=kernel, bw=width).fit(xy).evaluate(where)
+        lambda where=where: FFTKDE(kernel=name, bw=width).fit(xy).evaluate(where)
         for where in (grid, CELLS)
     ]
 
@@ -84,8 +87,8 @@ def cases(qgis, folder):
     """Yield each row's work, peer, target, and a function that makes both sides' calls."""
 
     def beside_kdepy(n=MILLION, radius=200, repeats=0.0, kernel="quartic", **options):
-        xy, theirs = points(n, repeats), kernel.replace("quartic", "biweight")
-        return ours(xy, radius, kernel=kernel, **options), kdepy(xy, radius, theirs)
+        xy = points(n, repeats)
+        return ours(xy, radius, kernel=kernel, **options), kdepy(xy, radius, kernel)
 
     base = partial(beside_kdepy, tolerance=0)
     yield "Base case, `tolerance=0`", "KDEpy", 3, base
@@ -95,12 +98,14 @@ def cases(qgis, folder):
         "From a GeoDataFrame", "KDEpy", 2,
         lambda: (ours(layer(MILLION), tolerance=0), kdepy(points(MILLION))),
     )  # fmt: skip
-    yield "60% repeated addresses", "KDEpy", 3, partial(base, repeats=0.6)
+    yield "60% repeated addresses", "KDEpy", 2, partial(base, repeats=0.6)
     yield "10,000 points", "KDEpy", 20, partial(beside_kdepy, 10_000)
     yield "Radius of 100 cells", "KDEpy", 1, partial(beside_kdepy, radius=1000)
     yield "10 million points", "KDEpy", 1, partial(beside_kdepy, 10 * MILLION)
     yield "`tolerance=1e-2`", "KDEpy", 6, partial(beside_kdepy, tolerance=1e-2)
     yield "Gaussian kernel", "KDEpy", 2, partial(beside_kdepy, kernel="gaussian")
+    for kernel in sorted(KERNELS.keys() - {"quartic", "gaussian"}):
+        yield f"{kernel.title()} kernel", "KDEpy", 2, partial(beside_kdepy, kernel=kernel)
     if qgis:
         yield "Command, GeoPackage to GeoTIFF", "QGIS", 6, partial(commands, qgis, folder)
 

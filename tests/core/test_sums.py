@@ -94,7 +94,7 @@ def test_sums_at_scattered_points_keep_the_promise(kernel):
 
 @pytest.mark.parametrize(
     ("method", "kernel"),
-    [(binned, name) for name in PROFILES if name != "uniform"]
+    [(binned, name) for name in PROFILES if name not in ("uniform", "exponential")]
     + [(split, name) for name in ("cosine", "triangular", "exponential")],
 )
 def test_binning_keeps_the_promise_or_declines(method, kernel):

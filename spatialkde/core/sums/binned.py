@@ -45,7 +45,7 @@ def try_sum(
 
     reaches = footprint.half_rows(), footprint.half_columns()
     for order in _ORDERS:
-        cost = _cost(len(mixture), lattice, reaches, order)
+        cost = cost_of(len(mixture), lattice, footprint, order)
         if cost > budget:
             break
         if _likely_error(mixture, footprint, order) > tolerance:
@@ -58,9 +58,9 @@ def try_sum(
     return None
 
 
-def _cost(count: int, lattice: Lattice, reaches: tuple[float, float], order: int) -> float:
+def cost_of(count: int, lattice: Lattice, footprint: Footprint, order: int = _ORDERS[1]) -> float:
     """Return about how many nanoseconds the sum takes."""
-    halves = [half_size(reach, order) for reach in reaches]
+    halves = [half_size(n, order) for n in (footprint.half_rows(), footprint.half_columns())]
     transformed = math.prod(
         math.ceil(nodes / _tile(nodes, half)) * (_tile(nodes, half) + 2 * half)
         for nodes, half in zip((lattice.rows, lattice.columns), halves, strict=True)
@@ -77,7 +77,9 @@ def _likely_error(mixture: Mixture, footprint: Footprint, order: int) -> float:
         order,
     )
     rings = np.abs(np.arange(len(cut.values)) - len(cut.values) // 2) + 0.25
-    return float(cut.errors @ rings / (cut.values @ rings))
+    # A rim errs across itself alone, as the cut does. A smooth kernel errs along both axes.
+    caution = 1 if mixture.kernel.compact else 2.5
+    return caution * float(cut.errors @ rings / (cut.values @ rings))
 
 
 def _tile(nodes: int, half: int) -> int:

@@ -31,7 +31,10 @@ def sum_on_lattice(mixture: Mixture, lattice: Lattice, *, tolerance: float, job:
         from spatialkde.core.sums import binned, split
 
         allowed = tolerance * (1 if mixture.kernel.compact else 1 - _TAIL_SHARE)
-        for try_sum in (binned.try_sum, split.try_sum):
+        methods = [binned.try_sum, split.try_sum]
+        if not mixture.kernel.rim:  # a split then needs no sweep, so it is the surer first try
+            methods.reverse()
+        for try_sum in methods:
             out = try_sum(mixture, lattice, footprint, tolerance=allowed, budget=budget, job=job)
             if out is not None:
                 return out

@@ -9,7 +9,6 @@ The kernels' Taylor terms are all positive toward the centre, so no part is ever
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -38,7 +37,7 @@ def try_sum(
     job: Job,
 ) -> Floats | None:
     """Do as `binned.try_sum`, by parts."""
-    for edge in _edges(mixture.kernel, footprint):
+    for edge in _edges(mixture, lattice, footprint):
         body, sharp = _split(mixture.kernel, edge)
         parts = [
             (replace(mixture, kernel=part), footprint._replace(reach=end)) for part, end in sharp
@@ -58,16 +57,17 @@ def try_sum(
     return None
 
 
-def _edges(kernel: Kernel, footprint: Footprint) -> Iterator[float]:
-    """Yield the radii to try for the tip, in scales. 0 is no tip."""
-    if kernel.rim:
-        yield 0.0
+def _edges(mixture: Mixture, lattice: Lattice, footprint: Footprint) -> list[float]:
+    """Return the radii to try for the tip, in scales. 0 is no tip."""
     steps_per_scale = min(footprint.half_chord(), footprint.half_rows()) / footprint.reach
-    for steps in _TIP_STEPS if kernel.cusp else ():
-        # A power of two, as each edge is compiled once and kept.
-        edge = 2.0 ** round(math.log2(steps / steps_per_scale))
-        if 2 * edge <= footprint.reach:
-            yield edge
+    # Powers of two, as each edge is compiled once and kept.
+    edges = [2.0 ** round(math.log2(steps / steps_per_scale)) for steps in _TIP_STEPS]
+    edges = [edge for edge in edges if mixture.kernel.cusp and 2 * edge <= footprint.reach]
+    # A tip that costs little beside the binning is better than a second try.
+    little = binned.cost_of(len(mixture), lattice, footprint) / 2
+    costs = [exact.cost(mixture, lattice, footprint._replace(reach=edge)) for edge in edges]
+    first = sum(cost < little for cost in costs)
+    return ([0.0] if mixture.kernel.rim and not first else []) + edges[max(first - 1, 0) :]
 
 
 @cache
