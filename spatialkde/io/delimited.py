@@ -38,7 +38,7 @@ class DelimitedFile(Source):
             if not encoding.lower().startswith(("ascii", "utf")):
                 self.guessed_encoding = encoding
         try:
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
+            data = data.decode(encoding).removeprefix("\ufeff").rstrip("\r\n").encode()
         except (LookupError, UnicodeError) as error:
             raise SpatialKDEError(
                 f"Cannot read '{path}' as {encoding} ({error}). Name its code page with encoding=."
@@ -51,8 +51,7 @@ class DelimitedFile(Source):
         row = _header_row(lines, {plain(name) for name in coordinates})
         self._data = pa.py_buffer(data)[sum(map(len, head[: row + 1])) :]
         self._header_line = row + 1
-        breaks = data.count(b"\n") or data.count(b"\r")
-        self._lines = breaks + (data[-1:] not in b"\r\n") - self._header_line
+        self._lines = (data.count(b"\n") or data.count(b"\r")) + 1 - self._header_line
         sniffer = csv.Sniffer()
         sniffer.preferred = list(_DELIMITERS)
         self.delimiter: str = sniffer.sniff(lines[row], _DELIMITERS).delimiter

@@ -24,6 +24,7 @@ from spatialkde.io.output import FilePath, check_target, staged
 from spatialkde.io.tags import check_version, raster_from, tags_of
 
 _TILE = 512
+_CACHE = 64 << 20  # bytes; GDAL's own default would hold the whole map, and flush it deaf to Ctrl-C
 _SIDECARS = (".aux.xml", ".ovr")  # GDAL trusts their statistics and overviews over the file's own
 
 
@@ -36,7 +37,7 @@ def check_geotiff_target(path: FilePath, *, overwrite: bool) -> Path:
 
 def write_geotiff(raster: Raster, target: Path, job: Job) -> None:
     """Write the map, read it back, and only then put it in place."""
-    with staged(target) as draft:
+    with staged(target) as draft, rasterio.Env(GDAL_CACHEMAX=_CACHE):
         # The COG driver holds a second copy of the map in memory, unless it copies from a file.
         tiles = draft.with_name("tiles.tif")
         try:

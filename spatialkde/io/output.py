@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from spatialkde.core.job import interruptibly
 from spatialkde.errors import SpatialKDEError
 
 FilePath = str | os.PathLike[str]
@@ -40,7 +41,7 @@ def staged(target: Path) -> Iterator[Path]:
             draft = Path(folder, f"draft{target.suffix}")
             yield draft
             with draft.open("rb+") as file:
-                os.fsync(file.fileno())
+                interruptibly(lambda: os.fsync(file.fileno()))
             draft.replace(target)
     except OSError as error:
         raise SpatialKDEError(
