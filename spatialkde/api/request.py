@@ -16,7 +16,7 @@ from spatialkde.errors import SpatialKDEError, one_of
 from spatialkde.geo.events import Events
 from spatialkde.geo.grid import Grid
 from spatialkde.geo.ground import Ground, ground_of, same
-from spatialkde.geo.heatmap import Request
+from spatialkde.geo.plan import Request
 from spatialkde.geo.raster import Raster
 from spatialkde.geo.site import Window, window_of
 from spatialkde.geo.smoothing import read_width

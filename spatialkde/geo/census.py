@@ -95,9 +95,8 @@ def take_census(xy: Floats, weights: Floats, *, side: float, most: int, job: Job
         nonlocal side
         points = xy[part]
         census = _group(points, points, repeated(1.0, len(points)), weights[part], side, most)
-        side = max(
-            side, census.side
-        )  # the whole is no finer than a part, so later parts skip ahead
+        # The whole is no finer than a part, so later parts can skip ahead.
+        side = max(side, census.side)
         return census
 
     return merge(job.map(count, chunks(len(xy), _TASK)), most)

@@ -6,7 +6,7 @@ import numpy as np
 from affine import Affine
 from pyproj import CRS
 
-from spatialkde.core.arrays import Floats
+from spatialkde.core.arrays import Floats, frozen
 from spatialkde.core.bandwidth import Bandwidth
 from spatialkde.geo.box import Box
 from spatialkde.geo.grid import Grid
@@ -28,6 +28,12 @@ class Raster:
     tolerance: float
     weighted: bool
     coarse: bool
+
+    def __post_init__(self) -> None:
+        frozen(self.values)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), tuple(vars(self).values())  # through __init__, so a copy is frozen too
 
     @property
     def transform(self) -> Affine:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Mask, repeated, unrepeated
+from spatialkde.core.arrays import Floats, unrepeated
 from spatialkde.core.job import Job
 from spatialkde.core.sums import Lattice, Mixture, spread_on_lattice, sum_at_points, sum_on_lattice
 from spatialkde.geo.events import unplaced
 from spatialkde.geo.grid import Grid
-from spatialkde.geo.site import Site
+from spatialkde.geo.plan import Plan
 from spatialkde.geo.units import SQUARE_METRES
 
 COARSE = 3
@@ -17,80 +17,76 @@ COARSE = 3
 
 
 def fill(
-    mixture: Mixture, grid: Grid, site: Site, *, units: str, tolerance: float, job: Job
+    mixture: Mixture, plan: Plan, *, units: str, tolerance: float, job: Job
 ) -> tuple[Floats, bool]:
     """Return the map of a mixture whose heights are weights, and whether any kernel was coarse."""
     if units == "raw":
-        return _sample(mixture, grid, site, tolerance, job), False
+        return _sample(mixture, plan, tolerance, job), False
 
-    coarse = _too_narrow(mixture, grid, site)
-    fine, narrow = mixture, mixture[:0]
-    if coarse.any():
-        fine, narrow = (narrow, mixture) if coarse.all() else (mixture[~coarse], mixture[coarse])
-
-    area = SQUARE_METRES.get(units)
+    fine, coarse = _fine_and_coarse(mixture, plan)
+    area = SQUARE_METRES.get(units)  # None where values are per cell
     gain = 1 / (float(mixture.heights.sum()) or 1.0) if units == "probability" else 1.0
-    scale = gain * (area or 1.0) / (fine.unit_volume * site.work.metres**2)
-    if len(unrepeated(fine.stretches)) > 1:
-        fine = replace(fine, heights=fine.heights / fine.stretches**2)
-    elif (
-        len(unrepeated(fine.heights)) == 1
-    ):  # one height can take the scale, and spare the grid a pass
-        height = scale * fine.heights[0] / fine.stretches[0] ** 2
-        fine, scale = replace(fine, heights=repeated(height, len(fine))), 1.0
-    values = _sample(fine, grid, site, tolerance, job.part(len(fine) / len(mixture)))
-    if area is None or scale != 1:
-        for band in grid.bands:
-            values[band] *= scale if area else scale * grid.areas(band)
+    values = _densities(
+        fine, plan, gain * (area or 1.0), tolerance, job.part(len(fine) / len(mixture))
+    )
+    if area is None:
+        for band in plan.grid.bands:
+            values[band] *= plan.grid.areas(band)
 
-    if len(narrow):
-        counts = spread_on_lattice(
-            _in_output(narrow, grid, site),
-            _lattice(grid),
-            tolerance=tolerance,
-            job=job.part(len(narrow) / len(mixture)),
-        )
-        for band in grid.bands:
-            per_count = area / np.maximum(grid.areas(band), 1e-300) if area else gain
-            values[band] += np.where(counts[band] > 0, counts[band] * per_count, 0)
-    return values, bool(len(narrow))
+    if len(coarse):
+        counts = _counts(coarse, plan, tolerance, job.part(len(coarse) / len(mixture)))
+        for band in plan.grid.bands:
+            if area is not None:  # a cell off the earth has no area, and no count either
+                np.divide(counts[band], plan.grid.areas(band), counts[band], where=counts[band] > 0)
+            values[band] += counts[band] * (area or gain)
+    return values, bool(len(coarse))
 
 
-def _lattice(grid: Grid) -> Lattice:
-    x, y = grid.left + grid.dx / 2, grid.top - grid.dy / 2
-    return Lattice(x, y, grid.dx, -grid.dy, *grid.shape)
+def _fine_and_coarse(mixture: Mixture, plan: Plan) -> tuple[Mixture, Mixture]:
+    to_cells = plan.site.to_output / [[plan.grid.dx], [plan.grid.dy]]
+    shortest = np.sqrt(np.linalg.eigvalsh(to_cells @ mixture.spread @ to_cells.T)[0])
+    coarse = unrepeated(mixture.stretches) * shortest * mixture.kernel.radius(2) < COARSE - 1e-9
+    if coarse.all():
+        return mixture[:0], mixture
+    return (mixture[~coarse], mixture[coarse]) if coarse.any() else (mixture, mixture[:0])
 
 
-def _sample(mixture: Mixture, grid: Grid, site: Site, tolerance: float, job: Job) -> Floats:
+def _densities(mixture: Mixture, plan: Plan, per: float, tolerance: float, job: Job) -> Floats:
+    """Return the weight `per` so many square metres at each cell's centre."""
+    scale = per / (mixture.unit_volume * plan.site.work.metres**2)
+    weights, stretches = unrepeated(mixture.heights), unrepeated(mixture.stretches)
+    if len(weights) > len(stretches):  # scaling the grid spares a copy of all the weights
+        values = _sample(mixture, plan, tolerance, job)
+        values *= scale / stretches[0] ** 2
+        return values
+    heights = np.broadcast_to(scale * weights / stretches**2, len(mixture))
+    return _sample(replace(mixture, heights=heights), plan, tolerance, job)
+
+
+def _sample(mixture: Mixture, plan: Plan, tolerance: float, job: Job) -> Floats:
     """Sum the mixture at each cell's centre."""
+    grid = plan.grid
     if grid.true_scale:
         return sum_on_lattice(mixture, _lattice(grid), tolerance=tolerance, job=job)
     values = np.zeros(grid.shape)
-    for band in grid.bands:
+    for band in grid.bands if len(mixture) else ():
         part = job.part((band.stop - band.start) / grid.rows)
-        centres = grid.ground.carry(grid.centres(band), site.work, part.part(0))
+        centres = grid.ground.carry(grid.centres(band), plan.site.work, part.part(0))
         placed = ~unplaced(centres)
         sums = sum_at_points(mixture, centres[placed], tolerance=tolerance, job=part)
         values[band].reshape(-1)[placed] = sums
     return values
 
 
-def _too_narrow(mixture: Mixture, grid: Grid, site: Site) -> Mask:
-    """Say which kernels are coarse, or give one answer for all."""
-    to_cells = site.to_output / [[grid.dx], [grid.dy]]
-    shortest = np.sqrt(np.linalg.eigvalsh(to_cells @ mixture.spread @ to_cells.T)[0])
-    narrow: Mask = (
-        unrepeated(mixture.stretches) * shortest * mixture.kernel.radius(2) < COARSE - 1e-9
-    )
-    return narrow
+def _counts(mixture: Mixture, plan: Plan, tolerance: float, job: Job) -> Floats:
+    """Share each weight among the cells. On a warped grid, kernels keep one shape throughout."""
+    if not plan.grid.true_scale:
+        step, centres = plan.site.to_output, plan.grid.place(mixture.centres, plan.site.work)
+        mixture = replace(mixture, spread=step @ mixture.spread @ step.T, centres=centres)
+        mixture = mixture[~unplaced(centres)]
+    return spread_on_lattice(mixture, _lattice(plan.grid), tolerance=tolerance, job=job)
 
 
-def _in_output(mixture: Mixture, grid: Grid, site: Site) -> Mixture:
-    """Carry kernels to the grid's CRS, all with the shape that they have amid the data."""
-    if grid.true_scale:
-        return mixture
-    step = site.to_output
-    centres = grid.place(mixture.centres, site.work)
-    return replace(mixture, spread=step @ mixture.spread @ step.T, centres=centres)[
-        ~unplaced(centres)
-    ]
+def _lattice(grid: Grid) -> Lattice:
+    x, y = grid.left + grid.dx / 2, grid.top - grid.dy / 2
+    return Lattice(x, y, grid.dx, -grid.dy, *grid.shape)

@@ -71,7 +71,7 @@ def matching(name: str, columns: Sequence[str]) -> list[str]:
 
 
 def radius_column(
-    radius: object, columns: Sequence[Hashable], is_column: Callable[[str], bool]
+    radius: object, columns: Sequence[Hashable], is_column: Callable[[str], object]
 ) -> str | None:
     """Return the column that `radius` names, with or without a unit, if it names one."""
     if not isinstance(radius, str) or is_distance(radius):

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,9 +67,7 @@ def read_points(
     try:
         source = _open(path, layer, encoding, USUAL_NAMES if x is None or y is None else (x, y))
         wanted = [] if weights is None else [("weights", weights)]
-        if name := radius_column(
-            radius, source.columns, lambda name: bool(matching(name, source.columns))
-        ):
+        if name := radius_column(radius, source.columns, partial(matching, columns=source.columns)):
             wanted.append(("radius", name))
         axes = None
         if source.geometry is None or x is not None or y is not None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
-from spatialkde.core.arrays import Floats, frozen
+from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth import Bandwidth
 from spatialkde.core.kernels import kernel_named
 from spatialkde.errors import SpatialKDEError, one_of
@@ -66,7 +66,7 @@ def raster_from(values: Floats, grid: Grid, tags: Mapping[str, str], name: str) 
         kernel = kernel_named(tags["kernel"]).name
         bandwidth = Bandwidth(kernel, json.loads(tags["spread"]), tags["method"])
         return Raster(
-            frozen(values),
+            values,
             replace(
                 grid, cell_size=float(tags["cell_size"]), true_scale=tags["true_scale"] == "true"
             ),

@@ -24,6 +24,7 @@ def test_a_surface_pickles(gdf):
     surface = gdf.kde.heatmap()
     copy = pickle.loads(pickle.dumps(surface))
     assert_same_map(copy, surface)
+    assert not copy.values.flags.writeable
     assert len(copy.report.rows("used")) == 1000
 
 
