@@ -115,6 +115,7 @@ def _write_tiles(raster: Raster, path: Path, job: Job) -> None:
         path, "w", driver="GTiff", width=grid.columns, height=grid.rows, count=1, dtype="float64",
         crs=raster.crs, transform=grid.transform, nodata=np.nan, tiled=True, blockxsize=_TILE,
         blockysize=_TILE, bigtiff="if_needed",
+        sparse_ok=True,  # or closing after Ctrl-C would first write all the remaining tiles
     ) as file:  # fmt: skip
         for band, window in _strips(grid):
             file.write(raster.values[band], 1, window=window)
