@@ -29,11 +29,7 @@ def columns_in(condition: str, columns: Sequence[str]) -> list[str]:
     code = re.sub(_TEXT, "''", _as_seen(condition))
     if bare := re.search(r"\b\d{4}-\d\d-\d\d\b", code):
         raise SpatialKDEError(f"where= would subtract in {bare[0]}. Quote a date: '{bare[0]}'.")
-    found = [
-        name
-        for name in columns
-        if name.strip() and re.search(rf"(?<!\w){re.escape(_as_seen(name))}(?!\w)", code, re.I)
-    ]
+    found = [name for name in columns if name.strip() and re.search(_mention(name), code, re.I)]
     if not found:
         raise SpatialKDEError(f"where={condition!r} names no column. {_how(columns)}")
     return found
@@ -107,6 +103,11 @@ def _quoted_strictly(condition: str) -> str:
     return re.sub(rf'{_TEXT}|"((?:[^"]|"")*)"', respell, _as_seen(condition))
 
 
+def _mention(name: str) -> str:
+    """Return the pattern of a column's whole name."""
+    return rf"(?<!\w){re.escape(_as_seen(name))}(?!\w)"
+
+
 def _as_seen(value: Any) -> Any:
     """Make text that looks the same be the same: its accents, its kinds of space, its padding."""
     return unicodedata.normalize("NFKC", value).strip() if isinstance(value, str) else value
@@ -125,7 +126,7 @@ def _for_sqlite(name: str, column: Column, condition: str, source: Source) -> Co
     if not is_text(column):
         return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
 
-    order = rf'{re.escape(_as_seen(name))}"?\s*(<=|>=|<(?!>)|>|(?:not\s+)?between)\s*(\S)'
+    order = rf'{_mention(name)}"?\s*(?:<=|>=|<(?!>)|>|(?:not\s+)?between)\s*(-?\.?\d)?'
     ordered = re.search(order, _as_seen(condition), re.I)
     if ordered and len(dates := column.filter(pc.match_substring_regex(column, _OTHER_DATE))):
         raise SpatialKDEError(
@@ -136,7 +137,7 @@ def _for_sqlite(name: str, column: Column, condition: str, source: Source) -> Co
         numbers = read_numbers(pa.table({name: column}), source.delimiter)[name]
         if not is_text(numbers):
             return numbers
-    if ordered and ordered[2] != "'":  # a word is neither above nor below a number
+    if ordered and ordered[1]:  # a word is neither above nor below a number
         return pc.if_else(
             pc.match_substring_regex(column, rf"^\s*{_NUMERAL.pattern}\s*$"), column, None
         )

@@ -86,6 +86,20 @@ def test_codes_keep_their_zeros_and_have_no_say_in_the_decimal_mark(tmp_path, wh
     assert (frame.index.tolist(), set(frame.x)) == (rows, {12.345})
 
 
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ("age = 'Unknown' OR damage > 5", [1, 2]),
+        ("closed > opened OR damage > 5", [1, 2]),
+        ("closed >= date('2020-03-01', '-1 day') OR damage > 5", [1, 2]),
+    ],
+)
+def test_words_drop_out_only_where_their_own_column_is_ordered_by_a_number(tmp_path, where, rows):
+    lines = ["x,y,age,damage,opened,closed", "1,1,Unknown,1,2020-01-01,2020-03-01"]
+    lines += ["2,2,30,9,2020-02-01,2020-02-01", "3,3,40,2,2020-02-01,2020-02-01"]
+    assert read(saved(tmp_path, "\n".join(lines)), where=where).frame.index.tolist() == rows
+
+
 def test_the_crs_decides_between_two_pairs_of_columns(tmp_path):
     path = saved(tmp_path, "X,Y,Longitude,Latitude\n1,2,3,4\n")
     assert read(path).axes == read(path, crs="4269").axes == ("Longitude", "Latitude")
