@@ -22,6 +22,11 @@ class Box(NamedTuple):
         return cls(float(x.min()), float(y.min()), float(x.max()), float(y.max()))
 
     @property
+    def span(self) -> float:
+        """The longer side."""
+        return max(self.right - self.left, self.top - self.bottom)
+
+    @property
     def centre(self) -> Floats:
         """The middle, shape (1, 2)."""
         return np.array([[(self.left + self.right) / 2, (self.bottom + self.top) / 2]])

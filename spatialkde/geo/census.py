@@ -15,6 +15,7 @@ import numpy as np
 from spatialkde.core.arrays import Floats, Ints, Mask, chunks, repeated
 from spatialkde.core.compiling import FLOAT, INT32, compiled, inlined, reads, writes
 from spatialkde.core.job import Job
+from spatialkde.geo.box import Box
 
 _TASK = 1 << 19  # events
 _COUNTERS = 1 << 16
@@ -50,6 +51,11 @@ class Census:
     def high(self) -> Floats:
         """The greatest x and y in each cell."""
         return self.table[:, _HIGH]
+
+    @property
+    def box(self) -> Box:
+        """The box around all the events."""
+        return Box.around(np.vstack([self.low, self.high]))
 
     @property
     def middles(self) -> Floats:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from spatialkde.core.arrays import Floats, Ints, Mask, repeated, take, unrepeated
 from spatialkde.errors import SpatialKDEError
+from spatialkde.geo.box import DEGREES, Box
 from spatialkde.geo.ground import Ground
 from spatialkde.geo.report import REASONS, Report, tally
 
@@ -101,14 +102,10 @@ def unplaced(xy: Floats) -> Mask:
 
 def _off_the_globe(xy: Floats, ground: Ground, turn: float) -> Mask:
     """Find impossible angles, and refuse them if they show that the whole input is misread."""
-
-    def possible(longitude: Floats, latitude: Floats) -> Mask:
-        within: Mask = (longitude >= -turn / 2) & (longitude <= turn)
-        return within & (latitude >= -turn / 4) & (latitude <= turn / 4)
-
-    off = ~possible(*xy.T)
+    globe = Box(*(edge * turn / 360 for edge in DEGREES))
+    off = ~globe.holds(xy)
     x, y = xy[off].T
-    swapped = possible(y, x)
+    swapped = globe.holds(xy[off, ::-1])
     geocoded = np.count_nonzero(xy.any(axis=1)) if len(x) else len(xy)  # 0,0 fits any CRS
     if swapped.sum() > max(_SWAPPED_SHARE * geocoded, len(x) / 2):
         raise SpatialKDEError(

@@ -125,7 +125,7 @@ def _smoothing(events: Events, stray: Mask, site: Site, request: Request, job: J
     return Smoothing(
         select_width(
             request.width, events.xy, say, request.kernel,
-            span=site.span, metres=site.work.metres, job=job,
+            span=site.extent.span * site.work.metres, metres=site.work.metres, job=job,
         )
     )  # fmt: skip
 

@@ -16,7 +16,7 @@ from spatialkde.geo.projection import working_ground
 from spatialkde.geo.strays import Verdict
 
 _SAMPLE_CELLS = 64  # at whose corners a CRS is tested
-_HUDDLE = 5  # so many points, within so many metres of each other beside a CRS's origin
+_HUDDLE_ROWS, _HUDDLE_SPAN = 5, 5.0  # so many points within so many units are taken for degrees
 _MOST_WARP = 4  # the factor by which an output's scale may differ from that amid the data
 
 
@@ -70,12 +70,6 @@ class Site:
     output: Ground
     extent: Box
     partial: bool
-
-    @property
-    def span(self) -> float:
-        """The longer side of `extent`, in metres."""
-        left, bottom, right, top = self.extent
-        return max(right - left, top - bottom) * self.work.metres
 
     @property
     def warp(self) -> float | None:
@@ -140,9 +134,9 @@ def check_plausible(census: Census, ground: Ground, window: Window | None) -> No
             )
         return
     placed = census[~census.zero_zero]
-    box = Box.around(np.vstack([placed.low, placed.high]))
-    huddled = 0 < max(box.right - box.left, box.top - box.bottom) < _HUDDLE
-    if huddled and not ground.turn and placed.rows.sum() >= _HUDDLE and DEGREES.covers(box):
+    box = placed.box
+    huddled = 0 < box.span < _HUDDLE_SPAN and placed.rows.sum() >= _HUDDLE_ROWS
+    if huddled and not ground.turn and DEGREES.covers(box):
         raise SpatialKDEError(
             f"The points, such as ({box.left:.6g}, {box.bottom:.6g}), look like degrees, but their "
             f"CRS is {ground.name}. Say crs=4326. To choose the map's CRS, use to_crs=."
@@ -160,9 +154,8 @@ def choose_site(
         )
     work = working_ground(_samples(cells), source, wanted)
     if work is not None:
-        unmoved = same(source, work)
-        corners = np.vstack([cells.low, cells.high]) if unmoved else cells.corners
-        return Site(work, wanted or work, Box.around(source.carry(corners, work)), partial=False)
+        extent = cells.box if same(source, work) else Box.around(source.carry(cells.corners, work))
+        return Site(work, wanted or work, extent, partial=False)
 
     if window is not None and (work := working_ground(window.box.mesh, window.ground, wanted)):
         return Site(work, wanted or work, window.ground.carry_box(window.box, work), partial=True)
@@ -172,7 +165,7 @@ def choose_site(
         for axis in corner.T
     ]
     raise SpatialKDEError(
-        f"The points span {_in_words(Box.around(cells.corners))} in {source.name}, and no flat map "
+        f"The points span {_in_words(cells.box)} in {source.name}, and no flat map "
         f"keeps distances true over all that. Most lie in {_in_words(Box(*middle))}. Check crs=, "
         "mend the far rows, or map a part, up to about 3,000 km across, with bounds=."
     )
