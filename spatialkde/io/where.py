@@ -18,6 +18,7 @@ from spatialkde.io.numbers import Column, is_text, read_numbers
 from spatialkde.io.source import Source
 
 _TEXT = "'[^']*'"
+_ORDER = r"\s*(?:<=|>=|<(?!>)|(?<!<)>|(?:not\s+)?between)\s*"
 _TRUTHS = {"true": "1", "false": "0"}
 _NUMERAL = re.compile(r"-?\d+(\.\d*)?")
 _ISO_TIME = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d.*)?)?")
@@ -126,8 +127,8 @@ def _for_sqlite(name: str, column: Column, condition: str, source: Source) -> Co
     if not is_text(column):
         return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
 
-    order = rf'{_mention(name)}"?\s*(?:<=|>=|<(?!>)|>|(?:not\s+)?between)\s*(-?\.?\d)?'
-    ordered = re.search(order, _as_seen(condition), re.I)
+    mention, code = f'"?{_mention(name)}"?', _as_seen(condition)
+    ordered = re.search(rf"{mention}{_ORDER}|{_ORDER}{mention}", code, re.I)
     if ordered and len(dates := column.filter(pc.match_substring_regex(column, _OTHER_DATE))):
         raise SpatialKDEError(
             f"where= cannot put dates such as {dates[0].as_py()!r} in order. Save {name!r} as "
@@ -137,7 +138,8 @@ def _for_sqlite(name: str, column: Column, condition: str, source: Source) -> Co
         numbers = read_numbers(pa.table({name: column}), source.delimiter)[name]
         if not is_text(numbers):
             return numbers
-    if ordered and ordered[1]:  # a word is neither above nor below a number
+    # A word is neither above nor below a number.
+    if re.search(rf"{mention}{_ORDER}-?\.?\d|\b\d+\.?{_ORDER}{mention}", code, re.I):
         return pc.if_else(
             pc.match_substring_regex(column, rf"^\s*{_NUMERAL.pattern}\s*$"), column, None
         )

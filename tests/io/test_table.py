@@ -198,6 +198,8 @@ def test_one_of_several_layers_must_be_chosen(gdf, tmp_path):
         ("day = '2020-02'", [2]),
         ("day > '2020-02-01T08:00' AND day < '2020-02-01T10:00'", [2]),
         ("age > 50", [4]),
+        ('50 < "age"', [4]),
+        ("9 <> age", [2, 3, 4]),
         ("age = 'Unknown'", [3]),
         ("arrest = true", [1, 3]),
     ],
