@@ -5,17 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 from spatialkde import accessors as accessors
 from spatialkde import datasets
+from spatialkde.api.frames import select_bandwidth
 from spatialkde.api.heatmap import heatmap
 from spatialkde.errors import SpatialKDEError, SpatialKDEWarning
 from spatialkde.version import __version__
 
 if TYPE_CHECKING:
+    from spatialkde.api.estimator import DensityGrid
+    from spatialkde.api.fourier import Fourier
+    from spatialkde.api.kde import KDE
     from spatialkde.api.surface import Surface, open_surface
     from spatialkde.core.bandwidth import Bandwidth
     from spatialkde.geo.report import Report
 
 __all__ = [
+    "KDE",
     "Bandwidth",
+    "DensityGrid",
+    "Fourier",
     "Report",
     "SpatialKDEError",
     "SpatialKDEWarning",
@@ -24,11 +31,15 @@ __all__ = [
     "datasets",
     "heatmap",
     "open_surface",
+    "select_bandwidth",
 ]
 
 # These load numba and PROJ, so they wait until they are asked for.
 _ON_USE = {
     "Bandwidth": "core.bandwidth",
+    "DensityGrid": "api.estimator",
+    "Fourier": "api.fourier",
+    "KDE": "api.kde",
     "Report": "geo.report",
     "Surface": "api.surface",
     "open_surface": "api.surface",
@@ -38,7 +49,8 @@ _ON_USE = {
 def __getattr__(name: str) -> Any:
     if name not in _ON_USE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_ON_USE[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_ON_USE[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

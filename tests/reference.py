@@ -2,6 +2,8 @@
 
 import numpy as np
 from scipy.integrate import quad
+from scipy.linalg import sqrtm
+from scipy.special import gamma
 
 UTM = 32616
 HOME = np.array([448_000.0, 4_636_000.0])
@@ -70,3 +72,52 @@ def assert_same_map(one, other, tolerance=1e-11):
     assert (one.crs, one.transform, one.radius) == (other.crs, other.transform, other.radius)
     assert one.values.shape == other.values.shape
     assert_close(one.values, other.values, tolerance)
+
+
+def _radial_integral(kernel, power):
+    end = np.inf if kernel in ENDLESS else 1
+    return quad(lambda u: u**power * PROFILES[kernel](u), 0, end, epsabs=0, epsrel=1e-12)[0]
+
+
+def naive_pdf(x, data, matrix, kernel="gaussian", weights=None, product=False, stretches=None):
+    """The density at x, shape (m, d), for a kernel whose covariance is `matrix`."""
+    count, d = data.shape
+    k = 1 if product else d
+    shell = 2 * np.pi ** (k / 2) / gamma(k / 2)
+    volume = (shell * _radial_integral(kernel, k - 1)) ** (d / k)
+    variance = _radial_integral(kernel, k + 1) / _radial_integral(kernel, k - 1) / k
+    scale = sqrtm(np.asarray(matrix, float) / variance).real
+    inverse, total = np.linalg.inv(scale), np.zeros(len(x))
+    weights = np.ones(count) if weights is None else weights
+    stretches = np.ones(count) if stretches is None else stretches
+    for centre, weight, stretch in zip(data, weights, stretches, strict=True):
+        u = np.abs((x - centre) @ inverse) / stretch
+        profile = PROFILES[kernel]
+        heights = profile(u).prod(axis=1) if product else profile(np.linalg.norm(u, axis=1))
+        total += weight * heights / stretch**d
+    return total / (volume * np.linalg.det(scale) * weights.sum())
+
+
+def clusters(count, d, seed=0):
+    """Three tilted clusters of different sizes."""
+    random = np.random.default_rng(seed)
+    which = random.integers(3, size=count)
+    offsets = random.normal(size=(count, d)) @ (np.eye(d) + 0.3 * random.normal(size=(d, d)))
+    return 2 * random.normal(size=(3, d))[which] + offsets * np.array([[1], [0.5], [0.2]])[which]
+
+
+def tilted(d, size=0.4):
+    """A covariance whose axes are all correlated, and of different lengths."""
+    lengths = size * np.linspace(1, 1.5, d)
+    return (0.4 + 0.6 * np.eye(d)) * np.outer(lengths, lengths)
+
+
+def nodes_of(grid):
+    return np.stack(np.meshgrid(*grid.axes, indexing="ij"), axis=-1).reshape(-1, len(grid.axes))
+
+
+def integral(grid, values=None):
+    values = grid.values if values is None else values
+    for axis in grid.axes:
+        values = np.tensordot(np.convolve(np.diff(axis), [0.5, 0.5]), values, 1)
+    return values

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from spatialkde.api import frames
 from spatialkde.api.heatmap import heatmap
 
 Options = ParamSpec("Options")
@@ -31,4 +32,9 @@ class KDEAccessor:
     def __init__(self, frame: Any) -> None:
         self._frame = frame
 
+    fit = _method(frames.fit)
+    grid = _method(frames.grid)
+    density = _method(frames.density)
+    bandwidth = _method(frames.select_bandwidth)
+    plot = _method(frames.plot)
     heatmap = _method(heatmap)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from pandas.api.extensions import ExtensionDtype
 
 from spatialkde.core.arrays import Floats, Ints, Mask
 from spatialkde.core.job import Job
@@ -15,7 +16,10 @@ from spatialkde.geo.box import DEGREES
 from spatialkde.geo.ground import Ground, ground_of, same
 from spatialkde.io.columns import Axes, find_axes, only_column
 
-_GREATEST = 1e100  # past this, sums and squares could overflow
+GREATEST = 1e100
+"""Past this, sums and squares could overflow."""
+
+ONE_POINT_EACH = "A multipoint has no one value. Explode the rows into points."
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,25 @@ class Located:
     rows: Ints | None = None
     unreadable: Mask | None = None
 
+    def refuse_multipoints(self) -> None:
+        """Refuse rows that have several points, where each row is to get one value."""
+        if len(self.xy) != len(self.labels):
+            raise SpatialKDEError(ONE_POINT_EACH)
+
+
+def has_geometry(data: Any) -> bool:
+    """Say whether data are a GeoSeries, or a GeoDataFrame that has its geometry."""
+    if isinstance(data, pd.DataFrame):
+        return (
+            type(data) is not pd.DataFrame
+            and getattr(data, "active_geometry_name", None) in data.columns
+        )
+    return (
+        isinstance(data, pd.Series)
+        and isinstance(data.dtype, ExtensionDtype)
+        and data.dtype.name == "geometry"
+    )
+
 
 def locate(points: Any, x: Hashable, y: Hashable, crs: Any, job: Job) -> Located:
     """Find the coordinates of a frame, of geometries or of an array, and their CRS."""
@@ -47,7 +70,7 @@ def locate(points: Any, x: Hashable, y: Hashable, crs: Any, job: Job) -> Located
             "x= and y= are the names of a DataFrame's columns. Give other coordinates as the "
             "points themselves: spatialkde.heatmap(np.column_stack([x, y]))."
         )
-    if is_frame and (named or getattr(points, "active_geometry_name", None) not in points.columns):
+    if is_frame and (named or not has_geometry(points)):
         return _from_columns(points, x, y, crs)
     if is_frame:
         points = points.geometry
@@ -82,7 +105,7 @@ def per_row(argument: str, value: Any, points: Any, labels: pd.Index, *, positiv
     if isinstance(points, pd.DataFrame) and types.is_scalar(value):
         name, value = f"{argument}={value!r}", column(argument, value, points)
     elif isinstance(value, pd.Series) and isinstance(points, pd.Series | pd.DataFrame):
-        value = _aligned(argument, value, labels)
+        value = aligned(argument, value, labels)
     shape = np.shape(np.array(value, object) if isinstance(value, list | tuple) else value)
     if shape != (len(labels),):
         found = f"of shape {shape}" if shape else repr(value)
@@ -92,7 +115,7 @@ def per_row(argument: str, value: Any, points: Any, labels: pd.Index, *, positiv
         )
     series = value if isinstance(value, pd.Series) else pd.Series(value, copy=False)
     numbers, text = _numbers(series)
-    bad = (numbers <= 0 if positive else numbers < 0) | (numbers > _GREATEST) | text
+    bad = (numbers <= 0 if positive else numbers < 0) | (numbers > GREATEST) | text
     if bad.any():
         first = int(bad.argmax())
         found, label = (
@@ -159,7 +182,7 @@ def _numbers(series: "pd.Series[Any]") -> tuple[Floats, Mask]:
     return numbers, np.isnan(numbers) & (words != "").to_numpy(bool)
 
 
-def _aligned(argument: str, values: "pd.Series[Any]", labels: pd.Index) -> "pd.Series[Any]":
+def aligned(argument: str, values: "pd.Series[Any]", labels: pd.Index) -> "pd.Series[Any]":
     """Match a Series to the rows by label, as pandas would."""
     if values.index.equals(labels):
         return values

@@ -1,6 +1,5 @@
 """Check a heatmap's input and options, and put them as the layers below take them."""
 
-import numbers
 import os
 from collections.abc import Hashable
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spatialkde.api.checks import check_one_width, checked_tolerance
 from spatialkde.api.inputs import locate, per_row
 from spatialkde.core.arrays import Floats, repeated, take
 from spatialkde.core.job import Job
@@ -60,17 +60,7 @@ def read_request(
 ) -> Request:
     """Check the options against each other and against the events' CRS."""
     ground, kernel = events.ground, kernel_named(kernel)
-    if radius is not None and bandwidth is not None:
-        raise SpatialKDEError(
-            "Give radius= (where the kernel ends) or bandwidth= (its standard deviation), not both."
-        )
-    if isinstance(tolerance, bool) or not (
-        isinstance(tolerance, numbers.Real) and 0 <= float(tolerance) < 1
-    ):
-        raise SpatialKDEError(
-            f"tolerance={tolerance!r} is not a share of the peak. Give 0 for the exact sum, or a "
-            "small number such as 1e-5."
-        )
+    check_one_width(radius, bandwidth)
     output = None if to_crs is None else ground_of(to_crs, "to_crs")
     window = None if bounds is None else window_of(bounds, ground)
     template = None if like is None else _template(like)
@@ -92,7 +82,7 @@ def read_request(
         template=template,
         output=output,
         keep_strays=one_of("strays", strays, ("drop", "keep")) == "keep",
-        tolerance=float(tolerance),
+        tolerance=checked_tolerance(tolerance),
         weighted=weighted,
     )
 

@@ -12,7 +12,7 @@ import pandas as pd
 from spatialkde.api.inputs import locate
 from spatialkde.api.progress import Progress, running
 from spatialkde.core.job import Job
-from spatialkde.errors import SpatialKDEError, warn
+from spatialkde.errors import warn
 from spatialkde.geo.raster import Raster
 from spatialkde.io.output import FilePath
 from spatialkde.io.tags import tags_of
@@ -94,8 +94,7 @@ class Surface(Raster):
         if isinstance(points, tuple | list | np.ndarray) and len(points) == 2:
             points = [points] if np.isscalar(points[0]) else points
         found = locate(points, x, y, crs, Job())
-        if len(found.xy) != len(found.labels):
-            raise SpatialKDEError("A multipoint has no one value. Explode the rows into points.")
+        found.refuse_multipoints()
         values = self._values_at(found.xy, found.ground if found.ground.crs else self.grid.ground)
         if found.ground.crs is None and self.crs and len(values) and np.isnan(values).all():
             warn(

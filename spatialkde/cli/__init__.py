@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import click
 
 from spatialkde.cli.console import Console
+from spatialkde.cli.density import density
 from spatialkde.cli.heatmap import heatmap
 from spatialkde.cli.info import info
 from spatialkde.errors import SpatialKDEError, SpatialKDEWarning
@@ -18,10 +19,12 @@ from spatialkde.version import __version__
 _INTERRUPTED = 130
 
 
-@click.group(commands=[heatmap, info], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[heatmap, density, info], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="spatialkde")
 def commands() -> None:
-    """Exact kernel density maps from files of points."""
+    """Exact kernel density estimates from files: maps of points, and curves of columns."""
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -42,7 +45,7 @@ def run(arguments: Sequence[str]) -> int:
             console.say("error", str(error))
             return 1
         except MemoryError:
-            console.say("error", "Out of memory. Use a greater cell_size=, or smaller bounds=.")
+            console.say("error", "Out of memory. Use a coarser grid, or smaller bounds=.")
             return 1
         except click.Abort:
             console.say("error", "Interrupted.")

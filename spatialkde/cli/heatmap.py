@@ -9,14 +9,19 @@ import click
 from spatialkde.api import heatmap as library
 from spatialkde.cli.console import Console, json_option
 from spatialkde.cli.info import describe
-from spatialkde.cli.options import PATH, MapCommand, input_options, map_options
+from spatialkde.cli.options import (
+    PATH,
+    MapCommand,
+    input_options,
+    map_options,
+    output_options,
+    running_options,
+)
 from spatialkde.errors import SpatialKDEError
-from spatialkde.io.output import check_target, staged
+from spatialkde.io.output import check_picture_target, staged
 
 if TYPE_CHECKING:
     from spatialkde.api.surface import Surface
-
-_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".webp")
 
 
 @click.command(cls=MapCommand, short_help="Map a file of points to a GeoTIFF.")
@@ -24,8 +29,8 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".webp")
 @click.argument("target", metavar="OUTPUT", type=PATH)
 @input_options
 @map_options
-@click.option("--plot", type=PATH, metavar="PICTURE", help="Also draw the map: .png, .pdf or .svg.")
-@click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
+@running_options
+@output_options
 @json_option
 @click.pass_obj
 def heatmap(
@@ -47,10 +52,7 @@ def heatmap(
     from spatialkde.io.geotiff import check_geotiff_target
 
     target = check_geotiff_target(target, overwrite=overwrite)
-    if plot is not None:
-        if plot.suffix.lower() not in _PICTURES:
-            raise SpatialKDEError(f"plot='{plot}' must end in one of {', '.join(_PICTURES)}.")
-        plot = check_target(plot, overwrite=overwrite)
+    plot = plot and check_picture_target(plot, overwrite=overwrite)
 
     surface = _map_file(source, progress=console.progress(progress, "heatmap", 0, 0.7), **options)
     with contextlib.ExitStack() as stack:

@@ -111,10 +111,18 @@ map_options = _together(
     _library("to_crs", "The map's CRS. By default one that keeps distances true.", metavar="CRS"),
     _library("strays", "What to do with the odd row far from the rest.", metavar="drop|keep"),
     _library("tolerance", "The greatest error, as a share of the peak; 0 for none.", type=float),
+)
+
+running_options = _together(
     _library("workers", "Threads. By default one for each core.", type=int),
     click.option(
         "--progress/--no-progress",
         default=None,
         help="By default shown for long work on a terminal.",
     ),
+)
+
+output_options = _together(
+    click.option("--plot", type=PATH, metavar="PICTURE", help="Also draw it: .png, .pdf or .svg."),
+    click.option("--overwrite", is_flag=True, help="Replace existing outputs."),
 )

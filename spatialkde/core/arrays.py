@@ -6,18 +6,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
+Box = list[tuple[float, float]]
+"""A least and a greatest value for each axis."""
 
 
 def repeated(value: float, count: int) -> Floats:
     """Return `count` copies of `value`, which take no memory."""
-    return np.broadcast_to(np.float64(value), (count,))
+    return np.ndarray(count, np.float64, np.float64(value).tobytes(), strides=(0,))
 
 
 def unrepeated(values: Floats) -> Floats:
     """Return one copy of a `repeated` value, and any other array as it is."""
     return values[:1] if values.strides == (0,) else values
+
+
+def greatest(values: Floats) -> float:
+    """Return the greatest value, at once if it is `repeated`."""
+    return float(values[0] if values.strides == (0,) else values.max())
+
+
+def least(values: Floats) -> float:
+    """Return the least value, at once if it is `repeated`."""
+    return float(values[0] if values.strides == (0,) else values.min())
+
+
+def box_of(points: Floats) -> Box:
+    """Return the box around points of shape (n, d). An axis with a NaN has NaN for its ends."""
+    return [(float(axis.min()), float(axis.max())) for axis in points.T]  # quicker by axis
 
 
 def take(values: Floats, which: Mask | Ints | slice) -> Floats:
@@ -28,6 +46,11 @@ def take(values: Floats, which: Mask | Ints | slice) -> Floats:
     if values.strides == (0,) and len(values):
         return repeated(values[0], len(index))
     return values.take(index, axis=0)
+
+
+def sums_by(kinds: Ints, values: Floats, count: int = 0) -> Floats:
+    """Add up the values of each kind, for at least `count` kinds."""
+    return np.asarray(np.bincount(kinds, values, count), np.float64)
 
 
 def frozen(values: Floats) -> Floats:

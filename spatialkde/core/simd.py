@@ -1,4 +1,4 @@
-"""What numba does not vectorise by itself: `exp`, and adding to eight neighbours at once."""
+"""What numba does not vectorise by itself: `exp`, and adding to several neighbours at once."""
 
 import math
 from collections.abc import Callable
@@ -32,6 +32,12 @@ def polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
     return total
 
 
+@inlined
+def clamp(value: float, low: float, high: float) -> float:
+    """Return the nearest number to `value` from `low` to `high`."""
+    return min(max(value, low), high)
+
+
 def decay(u: Any) -> Any:
     """Return ``exp(-u)`` for ``u >= 0``."""
     return np.exp(-u)
@@ -51,10 +57,10 @@ def _decay_without_calls(u: Any) -> Callable[[Any], Any]:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def add_lanes(_: Any, table: Any, start: Any, values: Any, factor: Any) -> Any:
-    """Do ``table[start : start + LANES] += factor * values`` as one vector, unchecked."""
+    """Do ``table[start : start + len(values)] += factor * values`` as one vector, unchecked."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
+        vector = ir.VectorType(ir.DoubleType(), len(values))
         addend, factors = ir.Constant(vector, None), ir.Constant(vector, None)
         for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
             addend = builder.insert_element(addend, value, ir.IntType(32)(lane))

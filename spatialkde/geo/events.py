@@ -65,6 +65,11 @@ class Events:
         """Note a reason, but keep the events. None can be set aside after this."""
         self._codes[self._codes == 0] = which * np.int8(list(REASONS).index(reason))
 
+    def kept_rows(self) -> Ints:
+        """Return the position of each remaining event's row."""
+        kept = np.flatnonzero(self._codes == 0)
+        return kept if self.rows is None else self.rows[kept]
+
     def report(self) -> Report:
         """Account for the rows. One with several events is used if any of them is."""
         if self.rows is None:

@@ -28,15 +28,11 @@ def make_heatmap(events: Events, request: Request, job: Job) -> Raster:
 
 
 def _announce(report: Report, parts_set_aside: int) -> None:
-    """Warn, once, of all that the user would not expect. Rows outside a window are expected."""
-    counts, notes = report.counts, []
-    if counts.keys() - {"used", "outside"}:
-        notes.append(f"Rows: {report}.")
-    if "stray" in counts:
-        notes.append("Strays are mapped with strays='keep'.")
+    """Warn, once, of all that the user would not expect."""
+    notes = report.notes()
     if parts_set_aside:
         notes.append(f"{parts_set_aside:,} points of multipoint rows are not on the map.")
-    if not counts["used"]:
+    if not report.counts["used"]:
         notes.append("No row is within reach of the map. Check bounds= or like=, and crs=.")
     if notes:
         warn(" ".join(notes))

@@ -65,10 +65,10 @@ class Plan:
 
 def make_plan(events: Events, request: Request, job: Job) -> Plan:
     """Plan the map. On the way, account for the events and carry them to its working CRS."""
-    screen(events)
-    verdict = _survey(events, request, job.part(0.2))
-    site = choose_site(verdict, events.ground, request.output, request.window)
-    stray = _project(events, verdict, site, request.window, job.part(0.6))
+    site, stray = place(
+        events, job.part(0.8), window=request.window, output=request.output,
+        keep_strays=request.keep_strays,
+    )  # fmt: skip
     smoothing = _smoothing(events, stray, site, request, job.part(0.1))
 
     scales = np.sqrt(np.diag(smoothing.bandwidth.spread)) / site.work.metres
@@ -88,12 +88,30 @@ def make_plan(events: Events, request: Request, job: Job) -> Plan:
     return plan
 
 
-def _survey(events: Events, request: Request, job: Job) -> Verdict:
+def place(
+    events: Events,
+    job: Job,
+    *,
+    keep_strays: bool,
+    window: Window | None = None,
+    output: Ground | None = None,
+) -> tuple[Site, Mask]:
+    """Set aside the events that cannot be used, and carry the rest to a working CRS.
+
+    Return its site, and which events are strays that the window may yet reach.
+    """
+    screen(events)
+    verdict = _survey(events, window, keep_strays, job.part(0.25))
+    site = choose_site(verdict, events.ground, output, window)
+    return site, _project(events, verdict, site, window, job.part(0.75))
+
+
+def _survey(events: Events, window: Window | None, keep_strays: bool, job: Job) -> Verdict:
     """Judge where the events lie, and set missing geocodes aside."""
     side = power_of_two(_CENSUS_SIDE / events.ground.metres)
     census = take_census(events.xy, events.say, side=side, most=_CENSUS_CELLS, job=job)
-    check_plausible(census, events.ground, request.window)
-    verdict = judge(census, events.ground, keep_strays=request.keep_strays)
+    check_plausible(census, events.ground, window)
+    verdict = judge(census, events.ground, keep_strays=keep_strays)
     if verdict.zero_zero:
         events.set_aside((events.xy[:, 0] == 0) & (events.xy[:, 1] == 0), "zero-zero")
     return verdict

@@ -18,6 +18,8 @@ REASONS = {
     "zero-zero": "at 0,0 (a missing geocode)",
     "stray": "off the map, far from the rest",
     "outside": "out of reach of the map's extent",
+    "missing-value": "with a missing value",
+    "missing-group": "with no group",
 }
 """Each reason's name and wording. Its position is its code."""
 
@@ -42,7 +44,8 @@ class Report:
         ----------
         reason : str
             ``"used"``, ``"empty"``, ``"unreadable"``, ``"impossible"``, ``"missing-weight"``,
-            ``"missing-radius"``, ``"zero-zero"``, ``"stray"`` or ``"outside"``.
+            ``"missing-radius"``, ``"zero-zero"``, ``"stray"``, ``"outside"``,
+            ``"missing-value"`` or ``"missing-group"``.
 
         Returns
         -------
@@ -55,6 +58,11 @@ class Report:
                 "heatmap() returned."
             )
         return self._labels[np.flatnonzero(self._codes == code)]
+
+    def notes(self) -> list[str]:
+        """Word what a user would not expect. Rows outside a window are expected."""
+        notes = [f"Rows: {self}."] if self._counts.keys() - {"used", "outside"} else []
+        return notes + (["Strays are used with strays='keep'."] if "stray" in self._counts else [])
 
     def __str__(self) -> str:
         counts = self.counts

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from spatialkde.core.arrays import Floats, significant
-from spatialkde.core.bandwidth import SELECTORS, Bandwidth, Sample, effective_size
+from spatialkde.core.bandwidth import (
+    SELECTORS,
+    Bandwidth,
+    Sample,
+    checked_covariance,
+    effective_size,
+    select,
+)
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
 from spatialkde.errors import SpatialKDEError, one_of
@@ -18,7 +25,9 @@ _FINEST_SHARE = 2.0**-20  # of the span: events closer than this are one locatio
 _MOST_LOCATIONS = 1 << 15
 
 
-def read_width(radius: Any, bandwidth: Any, kernel: Kernel, ground: Ground) -> Bandwidth | str:
+def read_width(
+    radius: Any, bandwidth: Any, kernel: Kernel, ground: Ground, *, product: bool = False
+) -> Bandwidth | str:
     """Return the width that one of the two options gives, or the selector that it names."""
     argument, value = ("radius", radius) if bandwidth is None else ("bandwidth", bandwidth)
     if value is None:
@@ -26,12 +35,11 @@ def read_width(radius: Any, bandwidth: Any, kernel: Kernel, ground: Ground) -> B
     if isinstance(value, str) and not is_distance(value) and value[:1].isalpha():
         return one_of(argument, value, SELECTORS)
     if argument == "radius":
-        return Bandwidth.from_radius(distance(argument, value, ground), kernel.name, 2)
+        metres = distance(argument, value, ground)
+        return Bandwidth.from_radius(metres, kernel.name, 2, product=product)
     if isinstance(value, Bandwidth) and value.spread.shape == (2, 2):
-        if value.kernel == kernel.name:
-            return value
-        return Bandwidth.from_matrix(value.matrix, kernel.name, value.method)
-    return Bandwidth.from_matrix(_covariance(value, ground), kernel.name)
+        return value.for_kernel(kernel.name, product=product)
+    return Bandwidth.from_matrix(_covariance(value, ground), kernel.name, product=product)
 
 
 def _covariance(value: Any, ground: Ground) -> Floats:
@@ -50,18 +58,9 @@ def _covariance(value: Any, ground: Ground) -> Floats:
             f"bandwidth= is not one distance, two distances or a 2 × 2 matrix of numbers: it has "
             f"shape {entries.shape}. For a width per row, use radius=."
         )
-    (xx, xy), (yx, yy) = matrix.astype(float).tolist()
-    if not (0 < xx < np.inf and xy * xy < xx * yy * (1 - 1e-12) < np.inf):
-        problem = "positive definite"
-    elif not abs(xy - yx) <= 1e-9 * (xx * yy) ** 0.5:
-        problem = "symmetric"
-    else:
-        metres = metres_in(unit, ground, "bandwidth", max(xx, yy) ** 0.5, "(matrix, '{}')")
-        return np.multiply([[xx, xy], [xy, yy]], metres**2)
-    raise SpatialKDEError(
-        f"bandwidth={matrix.tolist()} is not {problem}. Give the kernel's covariance: "
-        "[[var x, cov], [cov, var y]]."
-    )
+    covariance = checked_covariance(matrix.astype(float))
+    metres = metres_in(unit, ground, "bandwidth", covariance.max() ** 0.5, "(matrix, '{}')")
+    return covariance * metres**2
 
 
 def select_width(
@@ -73,6 +72,7 @@ def select_width(
     span: float,
     metres: float,
     job: Job,
+    product: bool = False,
 ) -> Bandwidth:
     """Apply a selector to events merged by location, so that counts equal repeated rows.
 
@@ -87,9 +87,11 @@ def select_width(
     # A census that had to coarsen still has the data's shape, but has lost count of the locations.
     whole = places.side == side
     size = effective_size(places.weights) if whole else sketch_size(xy, weights, side=side, job=job)
-    chosen = SELECTORS[method](Sample(places.middles * metres, places.weights, size), kernel)
+    sample = Sample(places.middles * metres, places.weights, size)
+    chosen = select(method, sample, kernel=kernel.name, product=product, shape="scalar")
     # Rounding makes the radius easy to quote, and the same whatever order the sums came in.
-    return Bandwidth.from_radius(significant(chosen.radius, 4), kernel.name, 2, method)
+    radius = significant(chosen.radius, 4)
+    return Bandwidth.from_radius(radius, kernel.name, 2, method, product=product)
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,9 @@ _HEAD_BYTES, _HEAD_LINES = 1 << 20, 50  # in which to look for the header
 
 
 class DelimitedFile(Source):
-    """A text table. Its header is the first line that has two of the `coordinates` names."""
+    """A text table. Its header is the first line that has the `expected` names, or two of them."""
 
-    def __init__(self, path: Path, coordinates: Collection[str], encoding: str | None) -> None:
+    def __init__(self, path: Path, expected: Collection[str], encoding: str | None) -> None:
         self._path = path
         with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as stream:
             data = interruptibly(stream.read)
@@ -48,13 +48,14 @@ class DelimitedFile(Source):
         lines = [line.decode(errors="ignore") for line in head]
         if not any(line.strip() for line in lines):
             raise SpatialKDEError(f"'{path}' is empty.")
-        row = _header_row(lines, {plain(name) for name in coordinates})
+        row = _header_row(lines, {plain(name) for name in expected})
         self._data = pa.py_buffer(data)[sum(map(len, head[: row + 1])) :]
         self._header_line = row + 1
         self._lines = (data.count(b"\n") or data.count(b"\r")) + 1 - self._header_line
         sniffer = csv.Sniffer()
         sniffer.preferred = list(_DELIMITERS)
-        self.delimiter: str = sniffer.sniff(lines[row], _DELIMITERS).delimiter
+        alone = not re.search(f"[{_DELIMITERS}]", lines[row])  # then a comma below is in a number
+        self.delimiter: str = "\t" if alone else sniffer.sniff(lines[row], _DELIMITERS).delimiter
         self.columns = next(self._split([lines[row]]))
 
     def read(self, columns: Sequence[str], *, geometry: bool) -> pa.Table:
@@ -130,16 +131,22 @@ class DelimitedFile(Source):
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
 
 
-def _header_row(lines: Sequence[str], coordinates: set[str]) -> int:
-    """Skip any title above the header. Without coordinates, take the first line that has fields."""
+def _header_row(lines: Sequence[str], expected: set[str]) -> int:
+    """Skip any title above the header. Without names to go by, take the first line of several."""
     fields = [re.split(f"[{_DELIMITERS}]", line) for line in lines]
-    names = [{plain(field.strip().strip('"')) for field in line} for line in fields]
+    names = [{plain(field.strip().strip('"')) for field in line} - {""} for line in fields]
+    # pandas numbers the columns of a frame that has no names.
+    worded = [
+        any(map(str.isalpha, "".join(line).replace("e", ""))) or line == {"e"}
+        or (bool(line) and line == set(map(str, range(len(line)))))
+        for line in names
+    ]  # fmt: skip
+    first = next(row for row, line in enumerate(lines) if line.strip())
     rows = itertools.chain(
-        (row for row, line in enumerate(names) if len(line & coordinates) >= 2),
-        (row for row, line in enumerate(names) if len(line - {""}) >= 2),
+        (row for row, line in enumerate(names) if len(line & expected) >= min(len(expected), 2)),
+        (row for row, line in enumerate(names) if len(line) >= 2 and worded[row]),
+        [first] * worded[first],
     )
     if (row := next(rows, None)) is None:
-        raise SpatialKDEError(
-            "The file has only one column. Separate its fields with commas, semicolons or tabs."
-        )
+        raise SpatialKDEError("The file has no header. Add a first line that names its columns.")
     return row

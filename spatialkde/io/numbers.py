@@ -57,12 +57,17 @@ def _decimal_mark(name: str, typed: "_Typed", seen: set[str], delimiter: str | N
     )
 
 
+def missing(text: Column) -> Column:
+    """Say where text is one of the words for nothing."""
+    return pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(text)), _NOTHING)
+
+
 class _Typed:
     """A column of text, and which of its values are numbers under each decimal mark."""
 
     def __init__(self, text: Column) -> None:
         text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
-        self._text = pc.if_else(pc.is_in(pc.utf8_lower(text), _NOTHING), None, text)
+        self._text = pc.if_else(missing(text), None, text)
         self._fits = {mark: pc.match_substring_regex(self._text, _NUMBER[mark]) for mark in _MARKS}
 
     @property

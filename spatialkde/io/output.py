@@ -12,6 +12,7 @@ from spatialkde.errors import SpatialKDEError
 FilePath = str | os.PathLike[str]
 
 _LONGEST_NAME = 255 - len(".aux.xml")  # bytes; a GIS adds that ending
+_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".webp")
 
 
 def check_target(path: FilePath, *, overwrite: bool) -> Path:
@@ -28,6 +29,13 @@ def check_target(path: FilePath, *, overwrite: bool) -> Path:
     if target.exists() and not overwrite:
         raise SpatialKDEError(f"'{target}' exists. Replace it with overwrite=True, or rename it.")
     return target
+
+
+def check_picture_target(path: Path, *, overwrite: bool) -> Path:
+    """Refuse a path that a picture cannot be written to."""
+    if path.suffix.lower() not in _PICTURES:
+        raise SpatialKDEError(f"plot='{path}' must end in one of {', '.join(_PICTURES)}.")
+    return check_target(path, overwrite=overwrite)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """Read the points of any file, and only the columns that a map needs."""
 
+import contextlib
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -64,8 +65,9 @@ def read_points(
     weights, radius : str or None
         The options that may name more columns to read.
     """
-    try:
-        source = _open(path, layer, encoding, USUAL_NAMES if x is None or y is None else (x, y))
+    with reading(path):
+        coordinates = USUAL_NAMES if x is None or y is None else (x, y)
+        source = open_table(path, layer, encoding, coordinates)
         wanted = [] if weights is None else [("weights", weights)]
         if name := radius_column(radius, source.columns, partial(matching, columns=source.columns)):
             wanted.append(("radius", name))
@@ -74,14 +76,9 @@ def read_points(
             projected = crs is not None and ground_of(crs).turn is None
             axes = find_axes(source.columns, x, y, projected=projected)
             wanted += [("x", str(axes.x)), ("y", str(axes.y))]
-        names = {name: _column(argument, name, source.columns) for argument, name in wanted}
+        names = {name: file_column(argument, name, source.columns) for argument, name in wanted}
         tested = columns_in(where, source.columns) if where is not None else []
         table = source.read([*dict.fromkeys([*names.values(), *tested])], geometry=axes is None)
-    except (OSError, RuntimeError, UnicodeError, csv.Error, pa.ArrowException) as error:
-        raise SpatialKDEError(
-            f"Cannot read '{path}': {str(error).rstrip('.')}. Check that it is whole, and that its "
-            "name ends as its format does (.csv, .csv.gz, .parquet, .gpkg, .geojson, .shp ...)."
-        ) from None
 
     kept = None if where is None else rows_where(where, table.select(tested), source)
     numbers = read_numbers(table.select([*dict.fromkeys(names.values())]), source.delimiter)
@@ -96,9 +93,22 @@ def read_points(
     return _with_geometry(frame, table[source.geometry], source.crs)
 
 
-def _open(
-    path: Path, layer: str | None, encoding: str | None, coordinates: Iterable[str]
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Word whatever a reader raises on a broken file."""
+    try:
+        yield
+    except (OSError, RuntimeError, UnicodeError, csv.Error, pa.ArrowException) as error:
+        raise SpatialKDEError(
+            f"Cannot read '{path}': {str(error).rstrip('.')}. Check that it is whole, and that its "
+            "name ends as its format does (.csv, .csv.gz, .parquet, .gpkg, .geojson, .shp ...)."
+        ) from None
+
+
+def open_table(
+    path: Path, layer: str | None, encoding: str | None, expected: Iterable[str]
 ) -> Source:
+    """Open a file by its name's ending. In a CSV, the `expected` names mark the header."""
     if not path.exists():
         raise SpatialKDEError(f"'{path}' does not exist. Check its name and folder.")
     name = path.name.lower()
@@ -108,7 +118,7 @@ def _open(
     if is_text:
         from spatialkde.io.delimited import DelimitedFile
 
-        return DelimitedFile(path, set(coordinates), encoding)
+        return DelimitedFile(path, set(expected), encoding)
     if encoding is not None:
         raise SpatialKDEError(f"'{path}' is not a CSV file. Leave out encoding=.")
     from spatialkde.io.layers import ParquetFile, VectorLayer
@@ -116,7 +126,8 @@ def _open(
     return ParquetFile(path) if name.endswith(_PARQUET) else VectorLayer(path, layer)
 
 
-def _column(argument: str, name: str, columns: Sequence[str]) -> str:
+def file_column(argument: str, name: str, columns: Sequence[str]) -> str:
+    """Return a file's one column of this name, in any letter case."""
     matches = matching(name, columns)
     only_column(argument, name, matches, columns)
     return matches[0]

@@ -110,7 +110,7 @@ def test_the_crs_decides_between_two_pairs_of_columns(tmp_path):
     ("content", "options", "message"),
     [
         ("", {}, "is empty"),
-        ("just words\n", {}, "one column"),
+        ("just words\n", {}, "The columns are: 'just words'"),
         (bytes(range(256)) * 9, {}, "not text|one column|columns are"),
         ("a,b\n1,2\n", {}, "x= and y=.*'a', 'b'"),
         (CLEAN.replace("Müller", "Müller, Sons"), {}, "5 fields.*Müller.*double quotes"),

@@ -24,9 +24,14 @@ def batches(
     # Stretched kernels are copied once more as they are split, which smaller batches pay for.
     stretched = len(unrepeated(mixture.stretches)) > 1
     for part in chunks(len(mixture), min(size, BATCH // 8 if stretched else BATCH)):
-        for alike in _split(mixture[part], "stretches", 2.0):
+        for alike in octaves(mixture[part]):
             for batch in _split(alike, "heights", height_range):
                 yield batch, job.part(len(batch) / len(mixture))
+
+
+def octaves(mixture: Mixture) -> Iterator[Mixture]:
+    """Yield parts within which stretches differ by at most a factor of 2."""
+    return _split(mixture, "stretches", 2.0)
 
 
 def _split(mixture: Mixture, by: str, ratio: float) -> Iterator[Mixture]:

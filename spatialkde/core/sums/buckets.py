@@ -14,11 +14,11 @@ from spatialkde.core.compiling import (
     INT,
     INT32,
     compiled,
-    inlined,
     reads,
     writes,
 )
 from spatialkde.core.job import Job
+from spatialkde.core.simd import clamp
 from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
 
 BUCKET_TYPES = (reads(2), reads(2, INT), reads(2, INT))
@@ -120,12 +120,6 @@ def _order(
     )  # fmt: skip
     _order_by_key(keys, edges, order)
     return order
-
-
-@inlined
-def clamp(value: float, low: float, high: float) -> float:
-    """Return the nearest number to `value` from `low` to `high`."""
-    return min(max(value, low), high)
 
 
 _CENTRES, _EACH = reads(2, strided=True), reads(1, strided=True)

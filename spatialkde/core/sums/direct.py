@@ -9,9 +9,9 @@ from spatialkde.core.arrays import Floats, Ints
 from spatialkde.core.compiling import FINITE, FOUR_FLOATS, INT, compiled, inlined, writes
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
-from spatialkde.core.simd import LANES
+from spatialkde.core.simd import LANES, clamp
 from spatialkde.core.sums.batches import batches
-from spatialkde.core.sums.buckets import BUCKET_TYPES, clamp, sort_into_buckets
+from spatialkde.core.sums.buckets import BUCKET_TYPES, sort_into_buckets
 from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
 
 

@@ -2,25 +2,39 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Ints, Mask, take, unrepeated
-from spatialkde.core.compiling import inlined
+from spatialkde.core.arrays import (
+    Box,
+    Floats,
+    Ints,
+    Mask,
+    box_of,
+    greatest,
+    least,
+    take,
+    unrepeated,
+)
+from spatialkde.core.compiling import compiled, inlined, reads, writes
 from spatialkde.core.kernels import Kernel
+from spatialkde.core.simd import clamp
+
+_FAR = 1e150  # squares of greater distances would overflow
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """The function ``Σ heights[i] * profile(|A⁻¹ (x - centres[i])|² / stretches[i]²)``.
+    """The function ``Σ heights[i] * kernel(A⁻¹ (x - centres[i]) / stretches[i])``.
 
     Attributes
     ----------
     kernel : Kernel
-    spread : ndarray, shape (2, 2)
+    spread : ndarray, shape (d, d)
         A², the square of the kernel's scale.
-    centres : ndarray, shape (n, 2)
+    centres : ndarray, shape (n, d)
         Finite.
     heights : ndarray, shape (n,)
         Not negative.
@@ -46,18 +60,136 @@ class Mixture:
         )
 
     @property
+    def dimensions(self) -> int:
+        """The number of axes."""
+        return len(self.spread)
+
+    @property
+    def stretched(self) -> bool:
+        """Whether any stretch is other than 1."""
+        return not self.narrowest == self.widest == 1
+
+    @cached_property
     def widest(self) -> float:
         """The greatest stretch."""
-        return float(unrepeated(self.stretches).max())
+        return greatest(self.stretches)
+
+    @cached_property
+    def narrowest(self) -> float:
+        """The least stretch."""
+        return least(self.stretches)
+
+    @cached_property
+    def total_height(self) -> float:
+        """The sum of the heights."""
+        heights = unrepeated(self.heights)
+        return float(heights[0] * len(self) if len(heights) == 1 else heights.sum())
+
+    @cached_property
+    def scale(self) -> "Scale":
+        """A, and what follows from it."""
+        return Scale.of(self.spread, product=self.kernel.product)
+
+    @cached_property
+    def box(self) -> Box:
+        """The least and the greatest centre along each axis."""
+        return box_of(self.centres)
 
     @property
     def unit_volume(self) -> float:
         """The integral of a kernel of height 1 and stretch 1."""
-        return self.kernel.volume(2) * math.sqrt(np.linalg.det(self.spread))
+        return math.exp(self.log_unit_volume)
+
+    @property
+    def log_unit_volume(self) -> float:
+        """The log of that, which holds in any number of dimensions."""
+        return math.log(self.kernel.volume(self.dimensions)) + self.scale.log_volume
+
+    def without_zeros(self) -> Self:
+        """Return the kernels that have a height."""
+        return self[self.heights > 0] if len(self) and not least(self.heights) else self
+
+    def whitened(self, points: Floats) -> Floats:
+        """Return points, shape (m, d), in coordinates where the kernel is round and of scale 1."""
+        out = np.empty(points.shape)
+        _whiten_all(points, self.origin, self.scale.inverse, out)
+        return out
+
+    @cached_property
+    def origin(self) -> Floats:
+        """Where whitened coordinates are 0: amid the centres, so that no outlier costs digits."""
+        some = self.centres[:: len(self) // 7 + 1].T.tolist()
+        return np.array([sorted(axis)[len(axis) // 2] for axis in some])
+
+    def log_terms(self, which: Ints, points: Floats) -> Floats:
+        """Return the log of one kernel, at height 1, at each of the points."""
+        offsets = (points - self.centres[which]) @ self.scale.inverse.T
+        offsets /= take(self.stretches, which)[:, None]
+        if self.kernel.depth is None:
+            with np.errstate(divide="ignore"):
+                return np.log(self.kernel.at(offsets.T, 1.0))
+        squares = offsets**2 if self.kernel.product else (offsets**2).sum(axis=1, keepdims=True)
+        logs: Floats = -self.kernel.depth(squares).sum(axis=1)
+        return logs
+
+
+class Scale(NamedTuple):
+    """A kernel's scale.
+
+    Attributes
+    ----------
+    matrix, inverse : ndarray, shape (d, d)
+        A and A⁻¹.
+    log_volume : float
+        The log of A's determinant.
+    extent : list of float
+        How far the kernel extends along each axis, for each unit of its reach.
+    """
+
+    matrix: Floats
+    inverse: Floats
+    log_volume: float
+    extent: list[float]
+
+    @classmethod
+    def of(cls, spread: Floats, *, product: bool) -> Self:
+        """Take the root of A²."""
+        extent = [math.sqrt(square) for square in spread.diagonal().tolist()]
+        if np.count_nonzero(spread) == len(spread):
+            matrix: Floats = np.sqrt(spread)
+            return cls(matrix, matrix / spread.diagonal(), sum(map(math.log, extent)), extent)
+        # Any root serves a radial kernel, and this one keeps its digits when axes differ in size.
+        matrix = np.asarray(np.linalg.cholesky(spread), np.float64)
+        if product:
+            left, _, right = np.linalg.svd(matrix)
+            matrix = matrix @ (left @ right).T  # the symmetric root
+            extent = np.abs(matrix).sum(axis=1).tolist()
+        return cls(
+            matrix,
+            np.asarray(np.linalg.inv(matrix), np.float64),
+            np.linalg.slogdet(matrix)[1],
+            extent,
+        )
+
+
+@inlined
+def whiten(points: Floats, i: int, axis: int, origin: Floats, inverse: Floats) -> float:
+    """Return one coordinate of one of `Mixture.whitened`."""
+    total = 0.0
+    for k in range(len(origin)):
+        total += inverse[axis, k] * clamp(points[i, k] - origin[k], -_FAR, _FAR)
+    return clamp(total, -_FAR, _FAR)
+
+
+@compiled(reads(2, strided=True), reads(1), reads(2), writes(2))
+def _whiten_all(points: Floats, origin: Floats, inverse: Floats, out: Floats) -> None:
+    for i in range(len(points)):
+        for axis in range(len(origin)):
+            out[i, axis] = whiten(points, i, axis, origin, inverse)
 
 
 class Lattice(NamedTuple):
-    """Evenly spaced nodes: ``[row, column]`` lies at ``(x + column * dx, y + row * dy)``."""
+    """Even nodes in a plane: ``[row, column]`` is at ``(x + column * dx, y + row * dy)``."""
 
     x: float
     y: float

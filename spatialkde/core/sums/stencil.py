@@ -1,24 +1,31 @@
-"""A kernel as a spline on the lattice, with a bound on how wrong that is.
+"""A kernel as a spline on a lattice, with a bound on how wrong that is.
 
 Binning shares each height among nearby nodes by B-spline weights. Convolving those with the
 spline's coefficients gives each kernel's *interpolating spline* in its place. B-spline weights are
 never negative, so convolving them with the error's envelope bounds the error at every node.
+
+To be read *between* the nodes, the result must itself be a spline's coefficients. The stencil is
+then fitted twice over, and its envelope holds for the whole cell above each node.
 """
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from spatialkde.core.arrays import Floats
+from spatialkde.core.kernels import Kernel
+from spatialkde.core.sums.splines import spline_pieces
+
+ORDERS = (2, 4, 6)
 
 _OFFSETS = (0.0, 0.25, 0.5, 0.75)  # where between two nodes the error is measured
 _BETWEEN_OFFSETS = 1.5  # how much greater it can be elsewhere: up to 4/3, beside a kink
+_FFT_NOISE = 32  # in units of the last place of a result's greatest value
 
 
 @dataclass(frozen=True)
@@ -29,30 +36,64 @@ class Stencil:
     errors: Floats
 
 
-def half_size(reach: float, order: int) -> int:
+class Convolver:
+    """Applies a stencil by FFT, to bins of up to a given shape."""
+
+    def __init__(self, stencil: Stencil, shape: Sequence[int], dtype: Any = np.float64) -> None:
+        self._size = [fft.next_fast_len(nodes, real=True) for nodes in shape]
+        self._overlap = [nodes - 1 for nodes in stencil.values.shape]
+        self._dtype = dtype
+        self._of_values = fft.rfftn(stencil.values.astype(dtype), self._size)
+        # A bound needs few digits.
+        self._of_errors = fft.rfftn(stencil.errors.astype(np.float32), self._size)
+
+    def __call__(self, bins: Floats, factor: float) -> tuple[Floats, Floats, float]:
+        """Return values and error bounds for ``factor * bins``, and the transforms' own noise.
+
+        They cover the nodes that are half a stencil or more from the edge.
+        """
+        padded = np.zeros(self._size, self._dtype)
+        np.multiply(bins, factor, out=padded[tuple(map(slice, bins.shape))], casting="unsafe")
+        spectrum = fft.rfftn(padded)
+        del padded  # each thread holds as few arrays as it can
+        errors = fft.irfftn(np.multiply(spectrum, self._of_errors, dtype=np.complex64), self._size)
+        spectrum *= self._of_values
+        values = fft.irfftn(spectrum, self._size, overwrite_x=True)
+        noise = _FFT_NOISE * sum(float(np.spacing(part.max())) for part in (values, errors))
+        inner = tuple(map(slice, self._overlap, bins.shape))
+        return values[inner], errors[inner], noise
+
+
+def half_size(reach: float, order: int, *, between: bool = False) -> int:
     """Return how far a stencil extends: past the reach, while the spline rings."""
-    return math.ceil(reach) + order + 1
+    return math.ceil(reach) + order * (1 + between) + 1
 
 
 def fit_stencil(
-    height_at: Callable[..., Floats], reaches: tuple[float, ...], order: int
+    height_at: Callable[..., Floats], reaches: Sequence[float], order: int, *, between: bool = False
 ) -> Stencil:
     """Fit a spline of an even `order` to a kernel, given as a function of one offset per axis."""
-    axes = np.ix_(*(np.arange(-n, n + 1.0) for n in (half_size(r, order) for r in reaches)))
-    rim = order // 2 + 1  # left 0, so that the error of cutting the spline off is measured too
+    halves = (half_size(reach, order, between=between) for reach in reaches)
+    axes = np.ix_(*(np.arange(-half, half + 1.0) for half in halves))
+    rim = order // 2 * (1 + between) + 1  # left 0, so that cutting the spline off is measured too
     inner = (slice(rim, -rim),) * len(axes)
-    values = np.zeros(np.broadcast_shapes(*(axis.shape for axis in axes)))
-    samples = height_at(*axes)
-    degree: Any = order - 1
-    values[inner] = (ndimage.spline_filter(samples, degree) if degree > 1 else samples)[inner]
+    fitted = height_at(*axes)
+    for _ in range(1 + between):
+        fitted = spline_through(fitted, order)
+    values = np.zeros(fitted.shape)
+    values[inner] = fitted[inner]
 
     errors = np.zeros_like(values)
-    for offsets in itertools.product(_OFFSETS, repeat=len(axes)):
+    for offsets in _trial_offsets(len(axes), between):
         spline = values
-        for axis, offset in enumerate(offsets):
-            spline = ndimage.convolve1d(spline, _weights(order, offset), axis, origin=-1)
-        exact = height_at(*(axis - offset for axis, offset in zip(axes, offsets, strict=True)))
-        np.maximum(errors, np.abs(spline - exact), out=errors)
+        for axis, (centre, query) in enumerate(offsets):
+            spline = ndimage.convolve1d(spline, _weights(order, centre), axis, origin=-1)
+            if between:
+                spline = ndimage.correlate1d(spline, _weights(order, query), axis, origin=-1)
+        places = (
+            axis - centre + query for axis, (centre, query) in zip(axes, offsets, strict=True)
+        )
+        np.maximum(errors, np.abs(spline - height_at(*places)), out=errors)
 
     # Charge a centre's error to the nodes on either side of it, which hold most of its weight.
     least_share = _weights(order, 0.0)[order // 2 - 1 : order // 2 + 1].sum() ** len(axes)
@@ -60,18 +101,45 @@ def fit_stencil(
     return Stencil(values, errors * (_BETWEEN_OFFSETS / least_share))
 
 
-@cache
-def spline_pieces(order: int) -> Floats:
-    """Return polynomials, highest power first, for the weights of a centre at ``node + offset``.
+def spline_through(samples: Floats, order: int) -> Floats:
+    """Return the coefficients of the spline that takes these values at the nodes."""
+    degree: Any = order - 1
+    return ndimage.spline_filter(samples, degree) if degree > 1 else samples
 
-    Row ``j`` gives the weight on ``node + j + 1 - order // 2``.
+
+def likely_error(
+    kernel: Kernel,
+    reach: float,
+    steps: float,
+    order: int,
+    dimensions: int,
+    *,
+    between: bool = False,
+) -> float:
+    """Estimate the bound, as a share of the value, where centres are evenly spread.
+
+    It is measured on a cut across a kernel that has so many `steps` to its scale.
     """
-    pieces = np.zeros((order, order))
-    for j, power in itertools.product(range(order), repeat=2):
-        pieces[j, power] = math.comb(order - 1, power) * sum(
-            (-1) ** k * math.comb(order, k) * (order - 1 - j - k) ** power for k in range(order - j)
+    cut = fit_stencil(
+        lambda dx: kernel.at([dx / steps], reach), [reach * steps], order, between=between
+    )
+    distances = np.abs(np.arange(len(cut.values)) - len(cut.values) // 2) + 0.25
+    rings = distances ** (0 if kernel.product else dimensions - 1)
+    # A round rim errs across itself alone, as the cut does. Other kernels err along every axis.
+    caution = 1 if kernel.compact and not kernel.product else 1.25 * dimensions
+    return caution * float(cut.errors @ rings / (cut.values @ rings))
+
+
+def _trial_offsets(dimensions: int, between: bool) -> Iterator[Sequence[tuple[float, float]]]:
+    """Yield where in their cells a centre and a query lie, on each axis."""
+    if not between:
+        yield from itertools.product([(offset, 0.0) for offset in _OFFSETS], repeat=dimensions)
+        return
+    # The axes' errors add, so the worst case has one pair of offsets on some axes, and no more.
+    for pair in itertools.product(_OFFSETS, repeat=2):
+        yield from itertools.islice(
+            itertools.product([(0.0, 0.0), pair], repeat=dimensions), 1, None
         )
-    return pieces / math.factorial(order - 1)
 
 
 def _weights(order: int, offset: float) -> Floats:

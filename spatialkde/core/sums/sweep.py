@@ -27,8 +27,8 @@ from spatialkde.core.compiling import (
     writes,
 )
 from spatialkde.core.job import Job
-from spatialkde.core.simd import BLOCK, LANES, add_lanes, aligned_lines
-from spatialkde.core.sums.buckets import BUCKET_TYPES, clamp, sort_into_buckets
+from spatialkde.core.simd import BLOCK, LANES, add_lanes, aligned_lines, clamp
+from spatialkde.core.sums.buckets import BUCKET_TYPES, sort_into_buckets
 from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
 
 HEIGHT_RANGE = 2.0**20

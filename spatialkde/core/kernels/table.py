@@ -6,9 +6,9 @@ follows from the profile, in any dimension, so a new kernel is one function and 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,9 @@ ROUND_OFF = 1e-16
 """The level at which an endless kernel is cut when the tolerance is 0."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kernel:
-    """A radial kernel.
+    """A radial kernel, or a product of its one-dimensional self along each axis.
 
     Attributes
     ----------
@@ -34,21 +34,25 @@ class Kernel:
         profile holds for ``q <= 1`` only.
     series : tuple of float
         Where the profile is a polynomial, its coefficients of ``(1 - q)**k`` from ``k = 0``.
-    tail : callable or None
-        For an endless kernel, the ``u`` at which the profile has sunk to a given level.
+    depth, tail : callable or None
+        For an endless kernel, ``-log(profile)`` as a function of ``q``, which never underflows,
+        and the ``u`` at which that reaches a given depth.
     rim : tuple of float
         Where the profile has a kink at its rim, the first four terms of such a series.
     cusp : callable or None
         Where it has one at its centre: given ``n`` and ``u``, the coefficient of ``(u² - q)**n``.
         These two are optional, and only let the kernel be summed faster.
+    product : bool
     """
 
     name: str
     profile: Callable[[Any], Any]
     series: tuple[float, ...] = ()
-    tail: Callable[[float], float] | None = None
+    depth: Callable[[Any], Any] | None = None
+    tail: Callable[[Any], Any] | None = None
     rim: tuple[float, ...] = ()
     cusp: Callable[[int, float], float] | None = None
+    product: bool = False
 
     @property
     def power(self) -> int | None:
@@ -62,11 +66,18 @@ class Kernel:
 
     def reach(self, level: float) -> float:
         """Return the distance, in scales, past which the profile is below `level`."""
-        return 1.0 if self.tail is None else self.tail(level or ROUND_OFF)
+        return 1.0 if self.tail is None else float(self.tail(-math.log(level or ROUND_OFF)))
 
     def heights(self, q: Floats, reach: float) -> Floats:
         """Evaluate the profile, with 0 past `reach`."""
         return np.where(q <= reach**2, self.profile(np.minimum(q, reach**2)), 0.0)
+
+    def at(self, offsets: Iterable[Floats], reach: float) -> Floats:
+        """Evaluate the kernel at offsets in scales, given axis by axis."""
+        squares = map(np.square, offsets)
+        if self.product:
+            return reduce(np.multiply, (self.heights(q, reach) for q in squares))
+        return self.heights(reduce(np.add, squares), reach)
 
     def volume(self, dimensions: int) -> float:
         """Return the integral of the profile, by which a density divides it."""
@@ -74,7 +85,8 @@ class Kernel:
 
     def variance(self, dimensions: int) -> float:
         """Return μ₂, the variance along one axis at scale 1."""
-        return _integral(self, dimensions, moment=2) / (dimensions * self.volume(dimensions))
+        d = 1 if self.product else dimensions
+        return _integral(self, d, moment=2) / (d * self.volume(d))
 
     def roughness(self, dimensions: int) -> float:
         """Return R(K), the integral of the squared density."""
@@ -84,13 +96,16 @@ class Kernel:
         """Return the radius at scale 1: an endless kernel's is that of a quartic as wide."""
         if self.compact:
             return 1.0
-        return math.sqrt(self.variance(dimensions) / KERNELS["quartic"].variance(dimensions))
+        d = 1 if self.product else dimensions
+        return math.sqrt(self.variance(d) / KERNELS["quartic"].variance(d))
 
 
 @cache
 def _integral(kernel: Kernel, dimensions: int, *, moment: int = 0, exponent: int = 1) -> float:
     """Integrate ``u**moment * profile**exponent`` over all space, to round-off."""
-    nodes, weights = _quadrature()
+    if kernel.product and dimensions > 1:
+        return _integral(kernel, 1, exponent=exponent) ** dimensions
+    nodes, weights = quadrature(32)
     end = kernel.reach(1e-50)
     u = end * nodes
     sphere = 2 * math.pi ** (dimensions / 2) / math.gamma(dimensions / 2)
@@ -99,9 +114,8 @@ def _integral(kernel: Kernel, dimensions: int, *, moment: int = 0, exponent: int
 
 
 @cache
-def _quadrature() -> tuple[Floats, Floats]:
+def quadrature(panels: int) -> tuple[Floats, Floats]:
     """Return a rule on [0, 1]. Short Gauss-Legendre panels keep the digits that one long loses."""
-    panels = 32
     nodes, weights = np.polynomial.legendre.leggauss(16)
     nodes = (np.arange(panels)[:, None] + (nodes + 1) / 2).ravel() / panels
     return nodes, np.tile(weights / (2 * panels), panels)
@@ -150,13 +164,23 @@ def _cosine(q: Any) -> Any:
 
 
 @inlined
-def _gaussian(q: Any) -> Any:
-    return decay(0.5 * q)
+def _gaussian_depth(q: Any) -> Any:
+    return 0.5 * q
 
 
 @inlined
-def _exponential(q: Any) -> Any:
-    return decay(np.sqrt(q))
+def _exponential_depth(q: Any) -> Any:
+    return np.sqrt(q)
+
+
+def endless(name: str, depth: Callable[[Any], Any], **rest: Any) -> Kernel:
+    """Make the kernel whose profile is ``exp(-depth(q))``."""
+
+    @inlined
+    def profile(q: Any) -> Any:
+        return decay(depth(q))
+
+    return Kernel(name, profile, depth=depth, **rest)
 
 
 def _triangular_term(n: int, u: float) -> float:
@@ -182,9 +206,9 @@ KERNELS = {
             _cosine,
             rim=(0.0, math.pi / 4, math.pi / 16, math.pi * (12 - math.pi**2) / 384),
         ),
-        Kernel("gaussian", _gaussian, tail=lambda level: math.sqrt(-2 * math.log(level))),
-        Kernel(
-            "exponential", _exponential, tail=lambda level: -math.log(level), cusp=_exponential_term
+        endless("gaussian", _gaussian_depth, tail=lambda depth: (2 * depth) ** 0.5),
+        endless(
+            "exponential", _exponential_depth, tail=lambda depth: depth, cusp=_exponential_term
         ),
     )
 }

@@ -1,0 +1,234 @@
+"""Fit a frame, whole or by group. The accessor's methods and the command line share this."""
+
+import inspect
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from spatialkde.api.checks import checked_flag
+from spatialkde.api.estimator import Estimator, grid_values
+from spatialkde.api.groups import key_in_words
+from spatialkde.api.kde import KDE, sample_within
+from spatialkde.api.observations import Observations, OnTheGround, observe
+from spatialkde.api.per_axis import Ends
+from spatialkde.api.progress import running
+from spatialkde.core.arrays import Floats
+from spatialkde.core.bandwidth import SELECTORS, SHAPES, Bandwidth
+from spatialkde.core.estimators.domain import unrolled
+from spatialkde.core.job import Job
+from spatialkde.core.kernels import kernel_named
+from spatialkde.errors import SpatialKDEError, one_of, suggest
+
+Result = TypeVar("Result")
+
+METHODS = ("kde", "fourier")
+
+
+@dataclass(frozen=True)
+class ByGroup(Generic[Result]):
+    """A result for each group, or one for the whole.
+
+    Attributes
+    ----------
+    seen : Observations
+        All the rows that were used.
+    keys : pandas.Index or None
+        The group of each result, if there are groups.
+    results : list
+    """
+
+    seen: Observations
+    keys: pd.Index | None
+    results: list[Result]
+
+    def handed_over(self) -> Result | dict[Hashable, Result]:
+        """Return the one result, or a dict of them by group."""
+        if self.keys is None:
+            return self.results[0]
+        return dict(zip(self.keys.tolist(), self.results, strict=True))
+
+
+class Fits(ByGroup[Estimator]):
+    """A density for each group, or one for the whole."""
+
+    def totals(self, total: Any) -> list[float]:
+        """Return what each density is to add up to."""
+        if total is None:
+            total = "count" if self.seen.space.on_the_ground else "one"
+        if (total := one_of("total", total, ("one", "share", "count"))) == "one":
+            return [1.0] * len(self.results)
+        whole = self.seen.total if total == "share" else 1.0
+        return [estimator._seen.total / whole for estimator in self.results]
+
+    def on_a_grid(
+        self, size: Any, bounds: list[Ends], total: Any
+    ) -> tuple[list[Floats], list[Floats]]:
+        """Return the nodes of one grid, and each density on them."""
+        totals = self.totals(total)
+        with self.results[0]._running() as job:
+            nodes, grids = grid_values(self.results, size, bounds, job)
+        return nodes, [v if t == 1 else v * t for v, t in zip(grids, totals, strict=True)]
+
+    def grid(self, size: Any, bounds: Any, total: Any) -> "pd.Series[float]":
+        """Return the densities on one grid, indexed by group and location."""
+        space = self.seen.space
+        nodes, grids = self.on_a_grid(size, space.bounds(bounds), total)
+        pairs = zip(space.axes(nodes), space.names, strict=True)
+        axes = [pd.Index(axis, name=name, copy=False) for axis, name in pairs]
+        index = axes[0] if len(axes) == 1 and self.keys is None else _product(self.keys, axes)
+        values = grids[0].reshape(-1) if len(grids) == 1 else np.ravel(grids)
+        series = pd.Series(values, index, name="density", copy=False)
+        if space.crs is not None:
+            series.attrs["crs"] = space.crs.to_string()
+        return series
+
+    def density(self, total: Any, log: Any, leave_one_out: Any) -> "pd.Series[float]":
+        """Return each row's density within its group."""
+        log, leave_one_out = checked_flag("log", log), checked_flag("leave_one_out", leave_one_out)
+        out = np.full(len(self.seen.labels), np.nan)
+        with self.results[0]._running() as job:
+            for estimator, each in zip(self.results, self.totals(total), strict=True):
+                seen, factor = estimator._seen, each * self.seen.space.per
+                if leave_one_out and self.keys is not None and len(seen.sample().points) < 2:
+                    continue  # its one row has no others
+                part = job.part(len(seen.points) / len(self.seen.points))
+                values = estimator._at_rows(log=log, leave_one_out=leave_one_out, job=part)
+                seen.by_row(values + np.log(factor) if log else values * factor, out)
+        name = "log_density" if log else "density"
+        return pd.Series(out, self.seen.labels, name=name, copy=False)
+
+
+def fit_frame(
+    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any]
+) -> Fits:
+    """Read the data once, and fit each group."""
+    kind = estimator_named(method)
+    ground, options = _split(options)
+    for name in options.keys() - option_names(kind):
+        raise SpatialKDEError(
+            f"{name}= is not an option of method={method!r}. {suggest(name, option_names(kind))}"
+        )
+    period = options.get("period")
+    seen = observe(
+        data,
+        columns=columns,
+        weights=weights,
+        by=by,
+        period=period,
+        ground=ground,
+        workers=options.get("workers"),
+    )
+    found = _by_group(
+        seen,
+        lambda some: kind(some, **options),
+        lambda some, whole: kind(some, **options | whole._smoothing()),
+    )
+    return Fits(seen, found.keys, found.results)
+
+
+def choose_widths(
+    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any]
+) -> ByGroup[Bandwidth]:
+    """Read the data once, and choose each group's width."""
+    ground, options = _split(options)
+    known = ("kernel", "product", "shape", "support", "period", "workers", "progress")
+    for name in options.keys() - {*known}:
+        raise SpatialKDEError(f"{name}= has no part in choosing a width. {suggest(name, known)}")
+    kernel = kernel_named(options.get("kernel", "gaussian"))
+    product = checked_flag("product", options.get("product", False))
+    shape = None if options.get("shape") is None else one_of("shape", options["shape"], SHAPES)
+    period = options.get("period")
+    seen = observe(
+        data,
+        columns=columns,
+        weights=weights,
+        by=by,
+        period=period,
+        ground=ground,
+        workers=options.get("workers"),
+    )
+    space, domain = seen.space, seen.space.domain(options.get("support"), period)
+    rule = space.width(None, method and one_of("method", method, SELECTORS), kernel, product)
+    assert isinstance(rule, str)
+
+    def choose(some: Observations, job: Job) -> Bandwidth:
+        sample = unrolled(domain, sample_within(some, domain))
+        return space.select(rule, sample, kernel, product, shape, job)
+
+    with running("Bandwidth", options.get("workers"), options.get("progress")) as job:
+        return _by_group(seen, lambda some: choose(some, job.part(0)), lambda _, whole: whole)
+
+
+def estimator_named(method: Any) -> Callable[..., Estimator]:
+    """Look up an estimator, or refuse the name."""
+    if one_of("method", method, METHODS) == "kde":
+        return KDE
+    from spatialkde.api.fourier import Fourier
+
+    return Fourier
+
+
+@cache
+def option_names(kind: Callable[..., Estimator]) -> tuple[str, ...]:
+    """Return the names of an estimator's options."""
+    return tuple(inspect.signature(kind).parameters)[1:]
+
+
+def _split(options: dict[str, Any]) -> tuple[OnTheGround, dict[str, Any]]:
+    """Part the options that place points on the ground from the rest."""
+    rest = dict(options)
+    return OnTheGround(*[rest.pop(name, None) for name in OnTheGround._fields]), rest
+
+
+def _by_group(
+    seen: Observations,
+    make: Callable[[Observations], Result],
+    borrow: Callable[[Observations, Result], Result],
+) -> ByGroup[Result]:
+    """Make each group's result. One that is too small to choose a width has the whole's."""
+    if seen.groups is None:
+        result = make(seen)
+        seen.announce()
+        return ByGroup(seen, None, [result])
+
+    results: dict[int, Result] = {}
+    small, weightless, whole = [], [], None
+    for code, members in seen.groups.members(seen.rows):
+        if not (some := replace(seen[members], groups=None)).total and seen.total:
+            weightless.append(code)
+            continue
+        try:
+            results[code] = make(some)
+        except SpatialKDEError:
+            whole = make(seen) if whole is None else whole  # an error that is no group's ends here
+            results[code] = borrow(some, whole)
+            small.append(code)
+
+    notes = {
+        "Groups that are too small or too uniform to choose a width have the whole sample's": small,
+        "Groups whose weights are all 0 have no density": weightless,
+    }
+    keys = seen.groups.keys
+    seen.announce([f"{note}: {_listed(keys[codes])}." for note, codes in notes.items() if codes])
+    return ByGroup(seen, keys[list(results)], list(results.values()))
+
+
+def _listed(keys: pd.Index) -> str:
+    more = f" and {len(keys) - 5:,} more" if len(keys) > 5 else ""
+    return ", ".join(repr(key_in_words(key)) for key in keys[:5]) + more
+
+
+def _product(keys: pd.Index | None, axes: list[pd.Index]) -> pd.MultiIndex:
+    """Return the index of every node of a grid, for each group in turn."""
+    nodes = pd.MultiIndex.from_product(axes)
+    if keys is None:
+        return nodes
+    groups = keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])
+    codes = [each.repeat(len(nodes)) for each in groups.codes]
+    codes += [np.tile(each, len(groups)) for each in nodes.codes]
+    levels: list[Any] = [*groups.levels, *nodes.levels]
+    return pd.MultiIndex(levels, codes, names=[*groups.names, *nodes.names], verify_integrity=False)  # type: ignore[arg-type]

@@ -1,0 +1,219 @@
+"""The calls on a frame's columns, which the accessor offers as its methods.
+
+Their imports wait for the first call, so that ``import spatialkde`` loads neither numba nor PROJ.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+    from spatialkde.api.estimator import Estimator
+    from spatialkde.core.bandwidth import Bandwidth
+
+Columns = Hashable | Sequence[Hashable]
+
+
+def fit(
+    data: Any,
+    /,
+    method: str = "kde",
+    *,
+    columns: Columns = None,
+    weights: ArrayLike | None = None,
+    by: Any = None,
+    **options: Any,
+) -> Estimator | dict[Hashable, Estimator]:
+    """Fit a density to the rows.
+
+    Rows that lack a value, a weight or a group are set aside, with one warning.
+
+    Parameters
+    ----------
+    data : Series or DataFrame
+        The accessor passes its own frame.
+    method : {"kde", "fourier"}
+    columns : name or list of names, optional
+        By default a GeoDataFrame's points, or else all the columns that no other option names.
+    weights : str or array, optional
+        A column, or a number for each row, none negative.
+    by : name, array or a list of those, optional
+        Columns or index levels, or a key for each row. Each group is fitted by itself.
+    **options
+        Those of `KDE` or `Fourier`. Points on the ground also take `x`, `y`, `crs`, `strays` and
+        `units` (``"km2"``, ``"m2"``, ``"ha"`` or ``"mi2"``), as for `heatmap`.
+
+    Returns
+    -------
+    KDE or Fourier
+        With `by`, a dict that has one for each group.
+    """
+    from spatialkde.api.fits import fit_frame
+
+    return fit_frame(data, method, columns, weights, by, options).handed_over()
+
+
+def grid(
+    data: Any,
+    /,
+    *,
+    size: int | Sequence[int] | None = None,
+    bounds: Any = None,
+    total: str | None = None,
+    method: str = "kde",
+    columns: Columns = None,
+    weights: ArrayLike | None = None,
+    by: Any = None,
+    **options: Any,
+) -> pd.Series[float]:
+    """Evaluate the rows' density on a grid, which all groups share.
+
+    Parameters
+    ----------
+    data : Series or DataFrame
+        The accessor passes its own frame.
+    size, bounds : optional
+        As for `KDE.grid`.
+    total : {"one", "share", "count"}, optional
+        What each group's density adds up to: 1, its share of the whole, or its count (or weight).
+        By default 1, but for points on the ground the count, as in a heatmap.
+    method, columns, weights, by, **options
+        As for `fit`.
+
+    Returns
+    -------
+    pandas.Series
+        Named ``"density"``, and indexed by any groups and then by each axis. For points on the
+        ground, ``.attrs["crs"]`` says what ``x`` and ``y`` are in.
+    """
+    from spatialkde.api.fits import fit_frame
+
+    return fit_frame(data, method, columns, weights, by, options).grid(size, bounds, total)
+
+
+def density(
+    data: Any,
+    /,
+    *,
+    log: bool = False,
+    leave_one_out: bool = False,
+    total: str | None = None,
+    method: str = "kde",
+    columns: Columns = None,
+    weights: ArrayLike | None = None,
+    by: Any = None,
+    **options: Any,
+) -> pd.Series[float]:
+    """Evaluate the rows' density at each row.
+
+    Parameters
+    ----------
+    data : Series or DataFrame
+        The accessor passes its own frame.
+    log : bool
+        Whether to return the log of the density.
+    leave_one_out : bool
+        Whether each row's density comes from the other rows alone, which shows up outliers.
+    total : {"one", "share", "count"}, optional
+        As for `grid`.
+    method, columns, weights, by, **options
+        As for `fit`.
+
+    Returns
+    -------
+    pandas.Series
+        On the frame's own index; NaN for a row that was set aside.
+    """
+    from spatialkde.api.fits import fit_frame
+
+    return fit_frame(data, method, columns, weights, by, options).density(total, log, leave_one_out)
+
+
+def select_bandwidth(
+    data: Any,
+    /,
+    method: str | None = None,
+    *,
+    columns: Columns = None,
+    weights: ArrayLike | None = None,
+    by: Any = None,
+    **options: Any,
+) -> Bandwidth | dict[Hashable, Bandwidth]:
+    """Choose a kernel's width from the data.
+
+    Parameters
+    ----------
+    data : array of shape (n,) or (n, d), Series or DataFrame
+        The accessor passes its own frame.
+    method : {"silverman", "normal", "scott", "arcgis"}, optional
+        By default the rule that `KDE` uses.
+    columns, weights, by : optional
+        As for `fit`.
+    **options
+        `kernel`, `product`, `support` and `period` as for `KDE`, and `shape`: ``"full"`` (the
+        default) for a matrix that tilts with the data, ``"diagonal"`` for a width on each axis,
+        or ``"scalar"`` for one width.
+
+    Returns
+    -------
+    Bandwidth
+        With `by`, a dict that has one for each group.
+    """
+    from spatialkde.api.fits import choose_widths
+
+    return choose_widths(data, method, columns, weights, by, options).handed_over()
+
+
+def plot(
+    data: Any,
+    /,
+    ax: Axes | None = None,
+    *,
+    kind: str | None = None,
+    rug: bool = True,
+    mass: ArrayLike | None = None,
+    size: int | Sequence[int] | None = None,
+    bounds: Any = None,
+    total: str | None = None,
+    method: str = "kde",
+    columns: Columns = None,
+    weights: ArrayLike | None = None,
+    by: Any = None,
+    **options: Any,
+) -> Axes:
+    """Draw the rows' density.
+
+    Parameters
+    ----------
+    data : Series or DataFrame
+        The accessor passes its own frame.
+    ax : matplotlib Axes, optional
+        By default, those of a new figure.
+    kind : {"curve", "violin", "contour"}, optional
+        By default a curve for one column, and contours for two. Curves and violins take each of
+        several columns by itself.
+    rug : bool
+        Whether to mark the rows, with ticks or dots.
+    mass : float or list of float, optional
+        The share of the mass that each contour holds. By default 50%, 80% and 95%.
+    size, bounds, total : optional
+        As for `grid`. By default, far outliers are left off the axis, and its label counts them.
+    method, columns, weights, by : optional
+        As for `fit`.
+    **options
+        As for `fit`, or the style of the lines: `color`, `label`, `linewidth`, `linestyle`
+        and `alpha`.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    from spatialkde.api.pictures import Picture
+
+    picture = Picture(kind, rug, mass, size, bounds, total).styled_by(options)
+    return picture.draw(picture.fit(data, method, columns, weights, by, options), ax)

@@ -1,0 +1,1 @@
+"""Densities that are fitted to samples, behind one interface."""
