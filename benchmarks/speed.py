@@ -1,4 +1,4 @@
-"""Time spatialkde beside its peers, in one run, and print a Markdown table.
+"""Time heatmaps beside their peers, in one run, and print a Markdown table.
 
     python benchmarks/speed.py [--qgis PATH_TO_qgis_process] [--rounds 9] [WORDS ...]
 
@@ -8,18 +8,16 @@ With WORDS, only the rows that contain one of them run. xarray-spatial needs Pyt
 import argparse
 import importlib.util
 import os
-import platform
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from functools import cache, partial
 from pathlib import Path
 
 import geopandas
 import numpy as np
 from KDEpy import FFTKDE
+from timing import machine, median_seconds
 
 import spatialkde
 from spatialkde.core.kernels import KERNELS
@@ -110,19 +108,6 @@ def cases(qgis, folder):
         yield "Command, GeoPackage to GeoTIFF", "QGIS", 6, partial(commands, qgis, folder)
 
 
-def median_seconds(calls, rounds):
-    """Time the calls in turn, so that a busy spell on the machine hits them all."""
-
-    def seconds(call):
-        start = time.perf_counter()
-        call()
-        return time.perf_counter() - start
-
-    warm_up = sum(map(seconds, calls))
-    times = [[seconds(call) for call in calls] for _ in range(rounds if warm_up < 10 else 3)]
-    return [statistics.median(each) for each in zip(*times, strict=True)]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
@@ -130,7 +115,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
 
-    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}\n")
+    print(machine())
     print("| Work | spatialkde | Peer | Peer's time | Ratio | Goal | Ratio, peer's own grid |")
     print("|---|--:|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:

@@ -7,7 +7,7 @@ command line shows as ``--name``.
 import difflib
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from traceback import walk_stack
 
@@ -31,12 +31,11 @@ def warn(message: str) -> None:
     warnings.warn(message, SpatialKDEWarning, stacklevel=level)
 
 
-def one_of(argument: str, value: object, choices: Iterable[str]) -> str:
+def one_of(argument: str, value: object, choices: Collection[str]) -> str:
     """Return the choice that `value` names in any letter case, or refuse it."""
-    names = list(choices)
-    if isinstance(value, str) and value.lower() in names:
+    if isinstance(value, str) and value.lower() in choices:
         return value.lower()
-    raise SpatialKDEError(f"{argument}={value!r} is not known. {suggest(value, names)}")
+    raise SpatialKDEError(f"{argument}={value!r} is not known. {suggest(value, choices)}")
 
 
 def suggest(value: object, choices: Iterable[object]) -> str:

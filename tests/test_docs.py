@@ -7,6 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 ROOT = Path(__file__).parent.parent
+PAGES = ["heatmaps", "rows", "samples", "frames", "coming-from"]
 
 
 def blocks(page, language):
@@ -14,7 +15,7 @@ def blocks(page, language):
 
 
 @pytest.mark.filterwarnings("ignore::spatialkde.SpatialKDEWarning")
-@pytest.mark.parametrize("page", ["README.md", "docs/heatmaps.md", "docs/rows.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
 def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     code = blocks(page, "python")

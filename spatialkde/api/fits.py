@@ -15,7 +15,6 @@ from spatialkde.api.groups import key_in_words
 from spatialkde.api.kde import KDE, sample_within
 from spatialkde.api.observations import Observations, OnTheGround, observe
 from spatialkde.api.per_axis import Ends
-from spatialkde.api.progress import running
 from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth import SELECTORS, SHAPES, Bandwidth
 from spatialkde.core.estimators.domain import unrolled
@@ -65,18 +64,17 @@ class Fits(ByGroup[Estimator]):
         return [estimator._seen.total / whole for estimator in self.results]
 
     def on_a_grid(
-        self, size: Any, bounds: list[Ends], total: Any
+        self, size: Any, bounds: list[Ends], total: Any, job: Job
     ) -> tuple[list[Floats], list[Floats]]:
         """Return the nodes of one grid, and each density on them."""
         totals = self.totals(total)
-        with self.results[0]._running() as job:
-            nodes, grids = grid_values(self.results, size, bounds, job)
+        nodes, grids = grid_values(self.results, size, bounds, job)
         return nodes, [v if t == 1 else v * t for v, t in zip(grids, totals, strict=True)]
 
-    def grid(self, size: Any, bounds: Any, total: Any) -> "pd.Series[float]":
+    def grid(self, size: Any, bounds: Any, total: Any, job: Job) -> "pd.Series[float]":
         """Return the densities on one grid, indexed by group and location."""
         space = self.seen.space
-        nodes, grids = self.on_a_grid(size, space.bounds(bounds), total)
+        nodes, grids = self.on_a_grid(size, space.bounds(bounds), total, job)
         pairs = zip(space.axes(nodes), space.names, strict=True)
         axes = [pd.Index(axis, name=name, copy=False) for axis, name in pairs]
         index = axes[0] if len(axes) == 1 and self.keys is None else _product(self.keys, axes)
@@ -86,24 +84,23 @@ class Fits(ByGroup[Estimator]):
             series.attrs["crs"] = space.crs.to_string()
         return series
 
-    def density(self, total: Any, log: Any, leave_one_out: Any) -> "pd.Series[float]":
+    def density(self, total: Any, log: Any, leave_one_out: Any, job: Job) -> "pd.Series[float]":
         """Return each row's density within its group."""
         log, leave_one_out = checked_flag("log", log), checked_flag("leave_one_out", leave_one_out)
         out = np.full(len(self.seen.labels), np.nan)
-        with self.results[0]._running() as job:
-            for estimator, each in zip(self.results, self.totals(total), strict=True):
-                seen, factor = estimator._seen, each * self.seen.space.per
-                if leave_one_out and self.keys is not None and len(seen.sample().points) < 2:
-                    continue  # its one row has no others
-                part = job.part(len(seen.points) / len(self.seen.points))
-                values = estimator._at_rows(log=log, leave_one_out=leave_one_out, job=part)
-                seen.by_row(values + np.log(factor) if log else values * factor, out)
+        for estimator, each in zip(self.results, self.totals(total), strict=True):
+            seen, factor = estimator._seen, each * self.seen.space.per
+            if leave_one_out and self.keys is not None and len(seen.sample().points) < 2:
+                continue  # its one row has no others
+            part = job.part(len(seen.points) / len(self.seen.points))
+            values = estimator._at_rows(log=log, leave_one_out=leave_one_out, job=part)
+            seen.by_row(values + np.log(factor) if log else values * factor, out)
         name = "log_density" if log else "density"
         return pd.Series(out, self.seen.labels, name=name, copy=False)
 
 
 def fit_frame(
-    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any]
+    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any], job: Job
 ) -> Fits:
     """Read the data once, and fit each group."""
     kind = estimator_named(method)
@@ -120,22 +117,24 @@ def fit_frame(
         by=by,
         period=period,
         ground=ground,
-        workers=options.get("workers"),
+        workers=job.workers,
     )
+    options |= {"workers": job.workers, "progress": False}
     found = _by_group(
         seen,
         lambda some: kind(some, **options),
         lambda some, whole: kind(some, **options | whole._smoothing()),
+        job,
     )
     return Fits(seen, found.keys, found.results)
 
 
 def choose_widths(
-    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any]
+    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any], job: Job
 ) -> ByGroup[Bandwidth]:
     """Read the data once, and choose each group's width."""
     ground, options = _split(options)
-    known = ("kernel", "product", "shape", "support", "period", "workers", "progress")
+    known = ("kernel", "product", "shape", "support", "period")
     for name in options.keys() - {*known}:
         raise SpatialKDEError(f"{name}= has no part in choosing a width. {suggest(name, known)}")
     kernel = kernel_named(options.get("kernel", "gaussian"))
@@ -149,18 +148,17 @@ def choose_widths(
         by=by,
         period=period,
         ground=ground,
-        workers=options.get("workers"),
+        workers=job.workers,
     )
     space, domain = seen.space, seen.space.domain(options.get("support"), period)
     rule = space.width(None, method and one_of("method", method, SELECTORS), kernel, product)
     assert isinstance(rule, str)
 
-    def choose(some: Observations, job: Job) -> Bandwidth:
+    def choose(some: Observations) -> Bandwidth:
         sample = unrolled(domain, sample_within(some, domain))
-        return space.select(rule, sample, kernel, product, shape, job)
+        return space.select(rule, sample, kernel, product, shape, job.part(0))
 
-    with running("Bandwidth", options.get("workers"), options.get("progress")) as job:
-        return _by_group(seen, lambda some: choose(some, job.part(0)), lambda _, whole: whole)
+    return _by_group(seen, choose, lambda _, whole: whole, job)
 
 
 def estimator_named(method: Any) -> Callable[..., Estimator]:
@@ -188,10 +186,11 @@ def _by_group(
     seen: Observations,
     make: Callable[[Observations], Result],
     borrow: Callable[[Observations, Result], Result],
+    job: Job,
 ) -> ByGroup[Result]:
     """Make each group's result. One that is too small to choose a width has the whole's."""
     if seen.groups is None:
-        result = make(seen)
+        (result,) = job.map(make, [seen])
         seen.announce()
         return ByGroup(seen, None, [result])
 
@@ -207,6 +206,7 @@ def _by_group(
             whole = make(seen) if whole is None else whole  # an error that is no group's ends here
             results[code] = borrow(some, whole)
             small.append(code)
+        job.advance(job.share * len(members) / len(seen.points))
 
     notes = {
         "Groups that are too small or too uniform to choose a width have the whole sample's": small,

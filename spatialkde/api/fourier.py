@@ -66,7 +66,7 @@ class Fourier(Estimator):
         with self._running() as job:
             if cutoff is not None:
                 self._cutoff = measure.length("cutoff", cutoff) ** (-1 if measure.unit else 1)
-            elif np.ptp(sample.points):
+            elif np.ptp(sample.box):
                 self._cutoff = choose_cutoff(sample, self._damping, job)
             else:
                 raise SpatialKDEError(
@@ -79,8 +79,7 @@ class Fourier(Estimator):
                 )
             else:
                 width = Bandwidth("gaussian", np.array([[self._cutoff**-2]]))
-                shares = None if seen.weights is None else sample.weights / sample.weights.sum()
-                self._density = KernelDensity(sample.points, shares, width, (Range(),), _TOLERANCE)
+                self._density = KernelDensity.of(sample, width, (Range(),), _TOLERANCE)
 
     @property
     def damping(self) -> str:

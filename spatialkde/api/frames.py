@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from spatialkde.api.estimator import Estimator
+    from spatialkde.api.progress import Progress
     from spatialkde.core.bandwidth import Bandwidth
 
 Columns = Hashable | Sequence[Hashable]
@@ -27,6 +28,8 @@ def fit(
     columns: Columns = None,
     weights: ArrayLike | None = None,
     by: Any = None,
+    workers: int | None = None,
+    progress: Progress = None,
     **options: Any,
 ) -> Estimator | dict[Hashable, Estimator]:
     """Fit a density to the rows.
@@ -44,6 +47,8 @@ def fit(
         A column, or a number for each row, none negative.
     by : name, array or a list of those, optional
         Columns or index levels, or a key for each row. Each group is fitted by itself.
+    workers, progress : optional
+        As for `heatmap`.
     **options
         Those of `KDE` or `Fourier`. Points on the ground also take `x`, `y`, `crs`, `strays` and
         `units` (``"km2"``, ``"m2"``, ``"ha"`` or ``"mi2"``), as for `heatmap`.
@@ -54,8 +59,13 @@ def fit(
         With `by`, a dict that has one for each group.
     """
     from spatialkde.api.fits import fit_frame
+    from spatialkde.api.progress import running
 
-    return fit_frame(data, method, columns, weights, by, options).handed_over()
+    with running("Fit", workers, progress) as job:
+        fits = fit_frame(data, method, columns, weights, by, options, job)
+    for estimator in fits.results:
+        estimator._workers, estimator._progress = workers, progress
+    return fits.handed_over()
 
 
 def grid(
@@ -69,6 +79,8 @@ def grid(
     columns: Columns = None,
     weights: ArrayLike | None = None,
     by: Any = None,
+    workers: int | None = None,
+    progress: Progress = None,
     **options: Any,
 ) -> pd.Series[float]:
     """Evaluate the rows' density on a grid, which all groups share.
@@ -82,7 +94,7 @@ def grid(
     total : {"one", "share", "count"}, optional
         What each group's density adds up to: 1, its share of the whole, or its count (or weight).
         By default 1, but for points on the ground the count, as in a heatmap.
-    method, columns, weights, by, **options
+    method, columns, weights, by, workers, progress, **options
         As for `fit`.
 
     Returns
@@ -92,8 +104,11 @@ def grid(
         ground, ``.attrs["crs"]`` says what ``x`` and ``y`` are in.
     """
     from spatialkde.api.fits import fit_frame
+    from spatialkde.api.progress import running
 
-    return fit_frame(data, method, columns, weights, by, options).grid(size, bounds, total)
+    with running("Density", workers, progress) as job:
+        fits = fit_frame(data, method, columns, weights, by, options, job.part(0.2))
+        return fits.grid(size, bounds, total, job.part(0.8))
 
 
 def density(
@@ -107,6 +122,8 @@ def density(
     columns: Columns = None,
     weights: ArrayLike | None = None,
     by: Any = None,
+    workers: int | None = None,
+    progress: Progress = None,
     **options: Any,
 ) -> pd.Series[float]:
     """Evaluate the rows' density at each row.
@@ -121,7 +138,7 @@ def density(
         Whether each row's density comes from the other rows alone, which shows up outliers.
     total : {"one", "share", "count"}, optional
         As for `grid`.
-    method, columns, weights, by, **options
+    method, columns, weights, by, workers, progress, **options
         As for `fit`.
 
     Returns
@@ -130,8 +147,11 @@ def density(
         On the frame's own index; NaN for a row that was set aside.
     """
     from spatialkde.api.fits import fit_frame
+    from spatialkde.api.progress import running
 
-    return fit_frame(data, method, columns, weights, by, options).density(total, log, leave_one_out)
+    with running("Density", workers, progress) as job:
+        fits = fit_frame(data, method, columns, weights, by, options, job.part(0.2))
+        return fits.density(total, log, leave_one_out, job.part(0.8))
 
 
 def select_bandwidth(
@@ -142,6 +162,8 @@ def select_bandwidth(
     columns: Columns = None,
     weights: ArrayLike | None = None,
     by: Any = None,
+    workers: int | None = None,
+    progress: Progress = None,
     **options: Any,
 ) -> Bandwidth | dict[Hashable, Bandwidth]:
     """Choose a kernel's width from the data.
@@ -152,7 +174,7 @@ def select_bandwidth(
         The accessor passes its own frame.
     method : {"silverman", "normal", "scott", "arcgis"}, optional
         By default the rule that `KDE` uses.
-    columns, weights, by : optional
+    columns, weights, by, workers, progress : optional
         As for `fit`.
     **options
         `kernel`, `product`, `support` and `period` as for `KDE`, and `shape`: ``"full"`` (the
@@ -165,8 +187,10 @@ def select_bandwidth(
         With `by`, a dict that has one for each group.
     """
     from spatialkde.api.fits import choose_widths
+    from spatialkde.api.progress import running
 
-    return choose_widths(data, method, columns, weights, by, options).handed_over()
+    with running("Bandwidth", workers, progress) as job:
+        return choose_widths(data, method, columns, weights, by, options, job).handed_over()
 
 
 def plot(
@@ -184,6 +208,8 @@ def plot(
     columns: Columns = None,
     weights: ArrayLike | None = None,
     by: Any = None,
+    workers: int | None = None,
+    progress: Progress = None,
     **options: Any,
 ) -> Axes:
     """Draw the rows' density.
@@ -203,7 +229,8 @@ def plot(
         The share of the mass that each contour holds. By default 50%, 80% and 95%.
     size, bounds, total : optional
         As for `grid`. By default, far outliers are left off the axis, and its label counts them.
-    method, columns, weights, by : optional
+        Violins are equally wide, unless `total` says what their areas show.
+    method, columns, weights, by, workers, progress : optional
         As for `fit`.
     **options
         As for `fit`, or the style of the lines: `color`, `label`, `linewidth`, `linestyle`
@@ -214,6 +241,9 @@ def plot(
     matplotlib Axes
     """
     from spatialkde.api.pictures import Picture
+    from spatialkde.api.progress import running
 
     picture = Picture(kind, rug, mass, size, bounds, total).styled_by(options)
-    return picture.draw(picture.fit(data, method, columns, weights, by, options), ax)
+    with running("Density", workers, progress) as job:
+        fits = picture.fit(data, method, columns, weights, by, options, job.part(0.2))
+        return picture.draw(fits, ax, job.part(0.8))

@@ -10,7 +10,7 @@ from spatialkde.api.inputs import locate
 from spatialkde.api.measures import Measure
 from spatialkde.api.per_axis import Ends
 from spatialkde.api.space import Space
-from spatialkde.core.arrays import Floats, box_of
+from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth import Bandwidth, Sample
 from spatialkde.core.estimators.domain import Domain
 from spatialkde.core.job import Job
@@ -118,7 +118,7 @@ class GroundSpace(Space):
             raise SpatialKDEError(
                 f"A width that is chosen on the ground is round: drop shape={shape!r}."
             )
-        span = float(np.hypot(*np.diff(box_of(sample.points)).ravel()))
+        span = float(np.hypot(*np.diff(sample.box).ravel()))
         return select_width(
             method, sample.points, sample.weights, kernel, span=span, metres=1.0, job=job,
             product=product,

@@ -106,8 +106,7 @@ class KDE(Estimator):
                 width = seen.space.select(
                     width, unrolled(domain, sample), named, product, None, job
                 )
-            shares = None if seen.weights is None else sample.weights / sample.weights.sum()
-            self._density = KernelDensity(sample.points, shares, width, domain, tolerance)
+            self._density = KernelDensity.of(sample, width, domain, tolerance)
             if adaptive:
                 self._density = self._density.adapted(job)
 
@@ -212,5 +211,4 @@ def sample_within(seen: Observations, domain: Domain) -> Sample:
                 f"first of {outside.sum():,} values outside support=. Widen it, or drop those rows."
             )
     sample = seen.sample()
-    points = wrapped(domain, sample.points)
-    return sample if points is sample.points else replace(sample, points=points)
+    return sample.moved_to(wrapped(domain, sample.points))

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from spatialkde.api.inputs import GREATEST, ONE_POINT_EACH, column, has_geometry
 from spatialkde.api.measures import Measure, measured
 from spatialkde.api.per_axis import is_list, per_axis
 from spatialkde.api.space import Space, axis_in_words
-from spatialkde.core.arrays import Floats, Ints, Mask, frozen, least, repeated, take
+from spatialkde.core.arrays import Box, Floats, Ints, Mask, box_of, frozen, least, repeated, take
 from spatialkde.core.bandwidth import Sample, effective_size
 from spatialkde.core.job import Job, worker_count
 from spatialkde.errors import SpatialKDEError, one_of, warn
@@ -65,6 +65,11 @@ class Observations:
         rows = which if self.rows is None else self.rows[which]
         return replace(self, points=frozen(take(self.points, which)), weights=weights, rows=rows)
 
+    @cached_property
+    def box(self) -> Box:
+        """The least and the greatest point along each axis."""
+        return box_of(self.points)
+
     @property
     def total(self) -> float:
         """The number of points, or their weight."""
@@ -74,12 +79,12 @@ class Observations:
         """Return the points that have a weight."""
         if self.weights is None:
             count = len(self.points)
-            return Sample(self.points, repeated(1.0, count), count)
+            return Sample(self.points, repeated(1.0, count), count, self.box)
         if not self.weights.any():
             raise SpatialKDEError("Every weight is 0, so there is no density. Check weights=.")
         heard = self if least(self.weights) else self[np.flatnonzero(self.weights)]
         assert heard.weights is not None
-        return Sample(heard.points, heard.weights, effective_size(heard.weights))
+        return Sample(heard.points, heard.weights, effective_size(heard.weights), heard.box)
 
     def label_of(self, point: int) -> Hashable:
         """Return the label of a point's row."""
@@ -139,7 +144,7 @@ def observe(
 
 def _screened(seen: Observations) -> Observations:
     gaps: dict[str, Mask] = {}
-    if not -GREATEST < seen.points.min() <= seen.points.max() < GREATEST:
+    if not all(-GREATEST < low <= high < GREATEST for low, high in seen.box):
         for axis, values in enumerate(seen.points.T):
             if (wild := np.abs(values) >= GREATEST).any():
                 raise SpatialKDEError(

@@ -22,6 +22,7 @@ from spatialkde.api.per_axis import Ends
 from spatialkde.api.space import Space
 from spatialkde.core.arrays import Floats
 from spatialkde.core.estimators.nodes import together
+from spatialkde.core.job import Job
 from spatialkde.errors import SpatialKDEError, one_of
 from spatialkde.plot.densities import Drawn, Ruler, draw_contours, draw_curves, draw_violins
 
@@ -67,16 +68,24 @@ class Picture:
         return replace(self, kind=kind, rug=checked_flag("rug", self.rug), style=style)
 
     def fit(
-        self, data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any]
+        self,
+        data: Any,
+        method: Any,
+        columns: Any,
+        weights: Any,
+        by: Any,
+        options: dict[str, Any],
+        job: Job,
     ) -> list[Fits]:
         """Fit the columns together for contours, and else each by itself."""
         placed = columns is None and (has_geometry(data) or {"x", "y", "crs"} & options.keys())
         if self.kind in (None, "contour") or placed or not isinstance(data, pd.DataFrame):
-            return [fit_frame(data, method, columns, weights, by, options)]
+            return [fit_frame(data, method, columns, weights, by, options, job)]
         names = chosen_columns(data, columns, weights, by)
-        return [fit_frame(data, method, [name], weights, by, options) for name in names]
+        part = job.part(1 / len(names))
+        return [fit_frame(data, method, [name], weights, by, options, part) for name in names]
 
-    def draw(self, fits: Sequence[Fits], ax: Axes | None) -> Axes:
+    def draw(self, fits: Sequence[Fits], ax: Axes | None, job: Job) -> Axes:
         """Draw on these Axes, or on those of a new figure."""
         kind, first = self._kind_for(fits), fits[0]
         masses = checked_shares("mass", _MASSES if self.mass is None else self.mass, ends=False)
@@ -87,7 +96,9 @@ class Picture:
             own = [_paper(fits, axis, each.seen.space) for axis in range(len(papers))]
             bounds, beyond = self._view(each)
             name = str(each.seen.space.names[0]) if len(fits) > 1 else None
-            drawn += self._drawn(each, kind, bounds, own, masses.ravel(), name)
+            drawn += self._drawn(
+                each, kind, bounds, own, masses.ravel(), name, job.part(1 / len(fits))
+            )
             hidden += beyond
 
         if ax is None:
@@ -101,7 +112,7 @@ class Picture:
             draw_curves(ax, drawn, title, style)
             rulers.append(Ruler(self._density_label(first, papers[0].unit)))
         elif kind == "violin":
-            draw_violins(ax, drawn, style)
+            draw_violins(ax, drawn, style, one_scale=self.total is not None)
             rulers.insert(0, Ruler(title))
         else:
             draw_contours(ax, drawn, masses.ravel(), title, style)
@@ -111,10 +122,10 @@ class Picture:
         rulers[1].mark(ax.yaxis)
         return ax
 
-    def save(self, fits: Sequence[Fits], path: Path, title: str) -> None:
+    def save(self, fits: Sequence[Fits], path: Path, title: str, job: Job) -> None:
         """Write a picture, with no window and no change to pyplot's state."""
         figure = Figure(**_FIGURE)
-        self.draw(fits, figure.add_subplot()).set_title(title, parse_math=False)
+        self.draw(fits, figure.add_subplot(), job).set_title(title, parse_math=False)
         figure.savefig(path, dpi=150, bbox_inches="tight")
 
     def _kind_for(self, fits: Sequence[Fits]) -> str:
@@ -176,8 +187,11 @@ class Picture:
         papers: list[_Paper],
         masses: Floats,
         name: str | None,
+        job: Job,
     ) -> list[Drawn]:
-        nodes, grids = fits.on_a_grid(self.size, bounds, "one" if kind == "contour" else self.total)
+        nodes, grids = fits.on_a_grid(
+            self.size, bounds, "one" if kind == "contour" else self.total, job
+        )
         scales, shifts = np.array([(paper.scale, paper.shift) for paper in papers]).T
         nodes = [axis * k + c for axis, k, c in zip(nodes, scales, shifts, strict=True)]
         keys: list[Any] = [None] if fits.keys is None else fits.keys.tolist()
@@ -187,8 +201,7 @@ class Picture:
             if kind == "contour":
                 marks = estimator.level(masses)
             elif kind == "violin":
-                with estimator._running() as job:
-                    quartiles = estimator._density.quantile(np.array([0.25, 0.5, 0.75]), job)
+                quartiles = estimator._density.quantile(np.array([0.25, 0.5, 0.75]), job.part(0))
                 marks = quartiles * scales + shifts
             words = [name, None if fits.keys is None else key_in_words(key)]
             label = ", ".join(word for word in words if word is not None) or None

@@ -4,6 +4,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 from spatialkde.core.job import Job, worker_count
@@ -14,14 +15,24 @@ Progress = bool | Callable[[float], object] | None
 _PATIENCE = 0.7  # seconds before a bar appears unasked
 
 
-@contextlib.contextmanager
-def running(title: str, workers: int | None, progress: Progress) -> Iterator[Job]:
-    """Yield the job of the whole work, which reports as `progress` asks."""
+def running(title: str, workers: int | None, progress: Progress) -> AbstractContextManager[Job]:
+    """Provide the job of the whole work, which reports as `progress` asks."""
     if not (progress is None or isinstance(progress, bool) or callable(progress)):
         raise SpatialKDEError(
             f"progress={progress!r} is not True, False or a function. Leave it out for a bar on "
             "long work."
         )
+    if progress is False or (progress is None and not _watched()):
+        return contextlib.nullcontext(Job(worker_count(workers)))
+    return _reporting(title, worker_count(workers), progress)
+
+
+def _watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@contextlib.contextmanager
+def _reporting(title: str, workers: int, progress: Progress) -> Iterator[Job]:
     with contextlib.ExitStack() as stack:
         tell = progress if callable(progress) else _bar(title, progress, stack)
         done = 0.0
@@ -32,14 +43,11 @@ def running(title: str, workers: int | None, progress: Progress) -> Iterator[Job
                 done = min(done + share, 1.0)
                 tell(done)
 
-        yield Job(worker_count(workers), advance)
+        yield Job(workers, advance)
         tell(1.0)
 
 
 def _bar(title: str, asked: bool | None, stack: contextlib.ExitStack) -> Callable[[float], None]:
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if asked is False or not (asked or watched):
-        return lambda _: None
     due = time.monotonic() + (0 if asked else _PATIENCE)
     bar: Any = None
 

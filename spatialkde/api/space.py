@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from spatialkde.api.measures import Measure
 from spatialkde.api.per_axis import Ends, is_list, per_axis, read_domain, read_ends
-from spatialkde.core.arrays import Floats, box_of
+from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth import SELECTORS, Bandwidth, Sample, checked_covariance, select
 from spatialkde.core.estimators.domain import Domain
 from spatialkde.core.job import Job
@@ -113,11 +114,12 @@ class Space:
         if isinstance(value, str) and value[:1].isalpha():
             return one_of(argument, value, SELECTORS)
         if isinstance(value, Bandwidth):
-            if len(value.spread) != d:
+            if len(value.spread) != d or value.units != self._units:
                 raise SpatialKDEError(
-                    f"{argument}= is for {len(value.spread)} axes, and the data have {d}."
+                    f"{argument}={value!r} was made for other axes than the data's. Give a width "
+                    "in their own number and units."
                 )
-            return value.for_kernel(kernel.name, product=product)
+            return self._named(value.for_kernel(kernel.name, product=product))
         if isinstance(value, pd.DataFrame) or (is_list(value) and any(map(is_list, value))):
             covariance = self._covariance(argument, value)
             return Bandwidth.from_matrix(covariance, kernel.name, product=product)
@@ -125,8 +127,8 @@ class Space:
         each = zip(self.measures, per_axis(argument, value, self.names), strict=True)
         lengths = np.array([measure.length(argument, length) for measure, length in each])
         if argument == "radius":
-            return Bandwidth.from_radius(lengths, kernel.name, d, product=product)
-        return Bandwidth.from_std(lengths, kernel.name, product=product)
+            return self._named(Bandwidth.from_radius(lengths, kernel.name, d, product=product))
+        return self._named(Bandwidth.from_std(lengths, kernel.name, product=product))
 
     def select(
         self,
@@ -138,13 +140,14 @@ class Space:
         job: Job,
     ) -> Bandwidth:
         """Choose a width."""
-        for axis, (low, high) in enumerate(box_of(sample.points)):
+        for axis, (low, high) in enumerate(sample.box):
             if low == high:
                 raise SpatialKDEError(
                     f"{self.in_words(axis)} has only one distinct value, from which no width can "
                     "be chosen. Give one with bandwidth=."
                 )
-        return select(method, sample, kernel=kernel.name, product=product, shape=shape or "full")
+        chosen = select(method, sample, kernel=kernel.name, product=product, shape=shape or "full")
+        return self._named(chosen)
 
     def marginal(self, axes: list[int]) -> "Space":
         """Return the space of these axes alone."""
@@ -156,6 +159,14 @@ class Space:
     def as_numbers(self) -> "Space":
         """Return the same axes, for plain numbers."""
         return Space(self.names, (Measure(),) * len(self.names), self.form)
+
+    @cached_property
+    def _units(self) -> tuple[str, ...]:
+        units = tuple(f"{measure.unit}s" if measure.unit else "" for measure in self.measures)
+        return units if any(units) else ()
+
+    def _named(self, width: Bandwidth) -> Bandwidth:
+        return replace(width, units=self._units) if self._units else width
 
     def _own_columns(self, frame: pd.DataFrame, what: str) -> pd.DataFrame:
         """Take a frame's columns by name, or by position if the data had no names."""

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from spatialkde.api.progress import running
 from spatialkde.cli.console import Console, json_option
 from spatialkde.cli.options import PATH, Decorator, input_options, output_options, running_options
+from spatialkde.core.job import Job
 from spatialkde.errors import SpatialKDEError
 from spatialkde.io.output import check_picture_target, staged
 
@@ -125,6 +127,7 @@ def density(
     size: Any,
     bounds: Any,
     total: str | None,
+    workers: int | None,
     progress: bool | None,
     **options: Any,
 ) -> None:
@@ -148,21 +151,23 @@ def density(
     target = check_table_target(target, overwrite=overwrite)
     plot = plot and check_picture_target(plot, overwrite=overwrite)
 
-    fits, rows = _fit_file(
-        source, per_row, console.progress(progress, "density", 0, 0.9), **options
-    )
-    if rows is None:
-        table = _grid_table(fits.grid(size, bounds, total))
-    else:
-        table = _with_column(rows, fits.density(total, log, leave_one_out))
-    with contextlib.ExitStack() as stack:
+    with (
+        running("Density", workers, console.progress(progress, "density", 0, 1)) as job,
+        contextlib.ExitStack() as stack,
+    ):
+        fits, rows = _fit_file(source, per_row, job.part(0.3), **options)
+        if rows is None:
+            table = _grid_table(fits.grid(size, bounds, total, job.part(0.6)))
+        else:
+            table = _with_column(rows, fits.density(total, log, leave_one_out, job.part(0.6)))
         # The picture is put in place last, so that a failure of either file replaces neither.
         if plot is not None:
             from spatialkde.api.pictures import Picture
 
             curves = len(fits.seen.space.names) == 1
             picture = Picture(kind, size=size, bounds=bounds, total=total if curves else None)
-            picture.styled_by({}).save([fits], stack.enter_context(staged(plot)), source.name)
+            draft = stack.enter_context(staged(plot))
+            picture.styled_by({}).save([fits], draft, source.name, job.part(0))
         write_table(table, target)
     _describe(console, fits, len(table), target, plot)
 
@@ -170,7 +175,7 @@ def density(
 def _fit_file(
     path: Path,
     per_row: bool,
-    progress: Any,
+    job: Job,
     *,
     columns: list[str],
     by: list[str],
@@ -202,11 +207,11 @@ def _fit_file(
     if not columns and (placed or has_places):
         points, axes, own_crs = read_points(path, **place, radius=None, **file)
         frame = points.assign(**{name: frame[name] for name in by})
+        if rows is not None and axes and axes.x == "geometry.x":
+            rows = _with_column(_with_column(rows, points[axes.x]), points[axes.y])
         place = {"crs": stated_ground(own_crs, place["crs"]).crs} | (axes._asdict() if axes else {})
     given = {k: v for k, v in (options | place).items() if v is not None and v is not False}
-    fits = fit_frame(
-        frame, method, columns or None, weights, by or None, given | {"progress": progress}
-    )
+    fits = fit_frame(frame, method, columns or None, weights, by or None, given, job)
     return fits, rows
 
 
@@ -219,7 +224,7 @@ def _grid_table(grid: "pd.Series[float]") -> "pa.Table":
 
 
 def _with_column(table: "pa.Table", values: "pd.Series[float]") -> "pa.Table":
-    """Add the densities under a name that the table does not have."""
+    """Add a column, under a name that the table does not have."""
     import pyarrow as pa
 
     name, column = str(values.name), pa.array(values)

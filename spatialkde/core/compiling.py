@@ -66,7 +66,12 @@ def compiled(
     return compile_loop
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Function, fastmath: frozenset[str] = FINITE) -> Function:
     """Let compiled loops call a function that stays plain Python for everyone else."""
-    options = {"error_model": "numpy", "fastmath": set(FINITE), "forceinline": True}
+    options = {"error_model": "numpy", "fastmath": set(fastmath), "forceinline": True}
     return cast(Function, register_jitable(**options)(function))
+
+
+def summing(function: Function) -> Function:
+    """Do as `inlined`, and let its sums vectorise. Each is on one thread, so is repeatable."""
+    return inlined(function, FINITE | {"reassoc"})

@@ -6,8 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import NamedTuple, TypeVar
 
 from spatialkde.errors import SpatialKDEError
 
@@ -15,8 +14,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """A share of some work, with the threads to do it and someone to tell.
 
     Attributes
@@ -32,9 +30,9 @@ class Job:
     advance: Callable[[float], None] = lambda _: None
     share: float = 1.0
 
-    def part(self, fraction: float) -> Self:
+    def part(self, fraction: float) -> "Job":
         """Return the job of doing a fraction of this one."""
-        return replace(self, share=self.share * fraction)
+        return Job(self.workers, self.advance, self.share * fraction)
 
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
         """Apply `function` to each task, on this thread and its helpers.
@@ -42,6 +40,10 @@ class Job:
         Python hears Ctrl-C only between compiled calls, so a task should last well under a second.
         No thread outlives its task, which keeps a later fork safe; only Ctrl-C does not wait.
         """
+        if len(tasks) == 1:
+            only = function(tasks[0])
+            self.advance(self.share)
+            return [only]
         turns = itertools.count()
         results: dict[int, Result] = {}
         failures: list[BaseException] = []

@@ -39,7 +39,7 @@ def clamp(value: float, low: float, high: float) -> float:
 
 
 def decay(u: Any) -> Any:
-    """Return ``exp(-u)`` for ``u >= 0``."""
+    """Return ``exp(-u)`` for ``u > -700``."""
     return np.exp(-u)
 
 

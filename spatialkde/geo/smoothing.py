@@ -87,7 +87,7 @@ def select_width(
     # A census that had to coarsen still has the data's shape, but has lost count of the locations.
     whole = places.side == side
     size = effective_size(places.weights) if whole else sketch_size(xy, weights, side=side, job=job)
-    sample = Sample(places.middles * metres, places.weights, size)
+    sample = Sample.of(places.middles * metres, places.weights, size)
     chosen = select(method, sample, kernel=kernel.name, product=product, shape="scalar")
     # Rounding makes the radius easy to quote, and the same whatever order the sums came in.
     radius = significant(chosen.radius, 4)

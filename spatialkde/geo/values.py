@@ -6,7 +6,9 @@ import numpy as np
 
 from spatialkde.core.arrays import Floats, unrepeated
 from spatialkde.core.job import Job
-from spatialkde.core.sums import Lattice, Mixture, spread_on_lattice, sum_at_points, sum_on_lattice
+from spatialkde.core.sums import Lattice, Mixture
+from spatialkde.core.sums.choose import sum_on_lattice
+from spatialkde.core.sums.direct import spread_on_lattice
 from spatialkde.geo.events import unplaced
 from spatialkde.geo.grid import Grid
 from spatialkde.geo.plan import Plan
@@ -68,6 +70,8 @@ def _sample(mixture: Mixture, plan: Plan, tolerance: float, job: Job) -> Floats:
     grid = plan.grid
     if grid.true_scale:
         return sum_on_lattice(mixture, _lattice(grid), tolerance=tolerance, job=job)
+    from spatialkde.core.sums.scattered import sum_at_points
+
     values = np.zeros(grid.shape)
     for band in grid.bands if len(mixture) else ():
         part = job.part((band.stop - band.start) / grid.rows)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import AutoLocator, MaxNLocator, ScalarFormatter
 
 from spatialkde.core.arrays import Floats
 
@@ -60,6 +60,8 @@ class Ruler(NamedTuple):
         elif isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
             formatter.set_useOffset(False)
             formatter.set_powerlimits((-4, 8))
+            if axis.axis_name == "x" and np.abs(axis.get_view_interval()).max() >= 1e5:  # type: ignore[attr-defined]
+                axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))  # long labels collide
 
     def _dates(self, locator: Any) -> Any:
         """Word dates briefly. Times that recur have a weekday and a time, and no date."""
@@ -68,6 +70,11 @@ class Ruler(NamedTuple):
             formats = ["%b", "%b", "%a", "%H:%M", "%H:%M", "%S.%f"]
             words = {"formats": formats, "zero_formats": formats, "show_offset": False}
         return dates.ConciseDateFormatter(locator, self.zone, **words)  # type: ignore[no-untyped-call]
+
+
+class _NotNegative(AutoLocator):
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        return [tick for tick in super().tick_values(vmin, vmax) if tick >= 0]
 
 
 def draw_curves(
@@ -87,19 +94,28 @@ def draw_curves(
                 color=colour, linewidth=0.8, alpha=min(0.8, max(0.15, 100 / len(ticks))),
             )  # fmt: skip
     if any(len(curve.rows) for curve in curves):  # the rug lies below 0, where no curve goes
-        below = len(curves) * height + 0.015
-        ax.set_ymargin(below / (1 - 2 * below))
+        below, peak = len(curves) * height - 0.03, max(curve.values.max() for curve in curves)
+        ax.update_datalim([(curves[0].nodes[0][0], -1.2 * below * peak / (1 - below))])
         ax.autoscale_view()
+        ax.yaxis.set_major_locator(_NotNegative())
     _legend(ax, lines, curves, title)
 
 
-def draw_violins(ax: Axes, violins: Sequence[Drawn], style: dict[str, Any]) -> None:
-    """Draw each density on its side and mirrored, with its median and quartiles."""
-    widest = max(violin.values.max() for violin in violins) or 1.0
+def draw_violins(
+    ax: Axes, violins: Sequence[Drawn], style: dict[str, Any], *, one_scale: bool
+) -> None:
+    """Draw each density on its side and mirrored, with its median and quartiles.
+
+    They are equally wide unless they have `one_scale`, on which a spike would flatten the rest.
+    """
+    widest = max(violin.values.max() for violin in violins)
     for place, (violin, colour) in enumerate(
         zip(violins, _colours(len(violins), style), strict=True)
     ):
-        (y,), half = violin.nodes, 0.45 * violin.values / widest
+        (y,), half = (
+            violin.nodes,
+            0.45 * violin.values / ((widest if one_scale else violin.values.max()) or 1),
+        )
         held = np.convolve(violin.values > 1e-4 * violin.values.max(), np.ones(3), "same") > 0
         outline: dict[str, Any] = {"color": colour or "C0", "alpha": 0.6, "linewidth": 1} | style
         ax.fill_betweenx(y, place - half, place + half, held, **outline)
@@ -111,7 +127,11 @@ def draw_violins(ax: Axes, violins: Sequence[Drawn], style: dict[str, Any]) -> N
         ax.plot(place, median, "o", color="white", markeredgecolor="0.15", markersize=6)
     labels = [violin.label or "" for violin in violins]
     crowded = max(map(len, labels)) * len(labels) > 60
-    turned = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    turned = (
+        {"rotation": 45, "size": "small", "ha": "right", "rotation_mode": "anchor"}
+        if crowded
+        else {}
+    )
     ax.set_xticks(range(len(violins)), labels, parse_math=False, **turned)  # type: ignore[arg-type]
     ax.set_xlim(-0.6, len(violins) - 0.4)
 
@@ -147,7 +167,7 @@ def draw_contours(
             x, y, sheet.values.T, levels, colors=[colour], alpha=key.get_alpha(),
             linewidths=style.get("linewidth", 1.2), linestyles=key.get_linestyle(),
         )  # fmt: skip
-        ax.clabel(lines, fmt=words, fontsize="small")
+        ax.clabel(lines, fmt=words, fontsize="small", colors="0.1", zorder=5)
     _legend(ax, keys, sheets, title)
 
 
@@ -176,7 +196,7 @@ def _legend(ax: Axes, keys: list[Line2D], drawn: Sequence[Drawn], title: str | N
         {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(keys) > 6 else {}
     )
     legend = ax.legend(
-        keys, [" "] * len(keys), title=title, frameon=False, fontsize="small",
+        keys, [" "] * len(keys), title=title, edgecolor="none", fontsize="small",
         ncols=-(-len(keys) // _LONGEST_LEGEND), **beside,
     )  # fmt: skip
     legend.get_title().set_parse_math(False)

@@ -117,7 +117,9 @@ def test_times_take_a_timedelta_and_come_back_as_times(dtype):
     times = (start + pd.to_timedelta(pd.Series(HOURS), unit="h")).astype(dtype).rename("when")
     fitted, days = times.kde.fit(bandwidth=pd.Timedelta("2D")), KDE(HOURS / 24, bandwidth=2)
     assert_close(fitted.pdf(times), days.pdf(HOURS / 24), 1e-9)
-    assert fitted.bandwidth.std == pytest.approx([2])
+    assert "std=(2 days)" in repr(times.kde.fit(bandwidth=fitted.bandwidth))
+    with pytest.raises(SpatialKDEError, match="made for other axes"):
+        times.kde.fit(bandwidth=days.bandwidth)
     assert (fitted.quantile(0.3) - start) / pd.Timedelta("1D") == pytest.approx(days.quantile(0.3))
     assert fitted.cdf(fitted.quantile(0.3)) == pytest.approx(0.3, abs=1e-6)
 

@@ -5,7 +5,8 @@ import pytest
 
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import kernel_form
-from spatialkde.core.sums import Mixture, interpolated, log_sum_at_points, neighbours, sum_at_points
+from spatialkde.core.sums import Mixture, interpolated, neighbours
+from spatialkde.core.sums.scattered import log_sum_at_points, sum_at_points
 from tests.reference import PROFILES, assert_close, clusters, naive_sum, tilted
 
 

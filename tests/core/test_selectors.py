@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from spatialkde import select_bandwidth
-from spatialkde.core.bandwidth import SELECTORS, SHAPES, Sample, effective_size
+from spatialkde.core.bandwidth import SELECTORS, SHAPES, Sample
 from spatialkde.core.bandwidth import select as apply
 from tests.reference import clusters
 
@@ -15,9 +15,7 @@ REFERENCE = json.loads((FOLDER / "bandwidths.json").read_text())
 
 
 def select(method, points, weights, kernel):
-    return apply(
-        method, Sample(points, weights, effective_size(weights)), kernel=kernel, shape="scalar"
-    )
+    return apply(method, Sample.of(points, weights), kernel=kernel, shape="scalar")
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ from spatialkde.core.sums import (
     binned,
     direct,
     split,
-    spread_on_lattice,
-    sum_at_points,
-    sum_on_lattice,
 )
+from spatialkde.core.sums.choose import sum_on_lattice
+from spatialkde.core.sums.direct import spread_on_lattice
 from spatialkde.core.sums.mixture import Footprint
+from spatialkde.core.sums.scattered import sum_at_points
 from tests.reference import ENDLESS, PROFILES, assert_close, naive_sum
 
 each_kernel = pytest.mark.parametrize("kernel", PROFILES)

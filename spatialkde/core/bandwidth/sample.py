@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, chunks, unrepeated
+from spatialkde.core.arrays import Box, Floats, box_of, chunks, unrepeated
 
 _AT_ONCE = 1 << 16  # rows, so that their offsets stay in the cache
 
@@ -21,11 +22,23 @@ class Sample:
         Positive.
     size : float
         The effective size ``(Σw)² / Σw²`` of the data that the points stand for.
+    box : list
+        The least and the greatest point along each axis.
     """
 
     points: Floats
     weights: Floats
     size: float
+    box: Box
+
+    @classmethod
+    def of(cls, points: Floats, weights: Floats, size: float | None = None) -> Self:
+        """Measure the points. By default each stands for itself."""
+        return cls(points, weights, size or effective_size(weights), box_of(points))
+
+    def moved_to(self, points: Floats) -> Self:
+        """Return the same weights at other points."""
+        return self if points is self.points else self.of(points, self.weights, self.size)
 
     @property
     def dimensions(self) -> int:

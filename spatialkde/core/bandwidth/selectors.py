@@ -5,7 +5,6 @@ A rule returns the covariance of a Gaussian kernel, and `select` carries that to
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -56,7 +55,7 @@ def _silverman(sample: Sample, shape: str) -> Floats:
     if d > 1 and shape == "full":
         lower, upper = np.transpose(quartiles)
         fence = np.where(upper > lower, _FENCE * (upper - lower), np.inf)
-        fenced = replace(sample, points=sample.points.clip(lower - fence, upper + fence))
+        fenced = sample.moved_to(sample.points.clip(lower - fence, upper + fence))
         covariance = fenced.covariance()
     factors = np.sqrt(variances / np.maximum(covariance.diagonal(), 1e-300))
     constant = 0.9 * _normal_factor(d) / _normal_factor(1) * _shrinking(sample)

@@ -1,5 +1,6 @@
 """A kernel's width, stated either way."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from typing import Self
@@ -31,6 +32,8 @@ class Bandwidth:
         Whether the kernel is a product along the axes, and not radial.
     flattened : int
         For a marginal density, how many of the kernel's axes are integrated out.
+    units : tuple of str
+        Where any axis is of time, each one's unit: ``"days"``, or ``""`` for plain numbers.
     """
 
     kernel: str
@@ -38,6 +41,7 @@ class Bandwidth:
     method: str = "given"
     product: bool = False
     flattened: int = 0
+    units: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "spread", frozen(np.array(self.spread, np.float64)))
@@ -83,8 +87,9 @@ class Bandwidth:
                 "The marginal of a tilted product kernel is no kernel of this kind. Fit with one "
                 "bandwidth= for each axis, or without product=True."
             )
-        flattened = self.flattened + len(lost)
-        return replace(self, spread=self.spread[np.ix_(axes, axes)], flattened=flattened)
+        spread, flattened = self.spread[np.ix_(axes, axes)], self.flattened + len(lost)
+        units = tuple(self.units[axis] for axis in axes) if self.units else ()
+        return replace(self, spread=spread, flattened=flattened, units=units if any(units) else ())
 
     @property
     def form(self) -> Kernel:
@@ -117,7 +122,8 @@ class Bandwidth:
         return self.semi_axes[-1]
 
     def __repr__(self) -> str:
-        std = ", ".join(f"{value:.4g}" for value in self.std)
+        pairs = itertools.zip_longest(self.std, self.units, fillvalue="")
+        std = ", ".join(f"{value:.4g} {unit}".strip() for value, unit in pairs)
         kernel = f"{self.kernel} product" if self.product else self.kernel
         return f"Bandwidth({kernel}, std=({std}), radius={self.radius:.6g}, {self.method})"
 

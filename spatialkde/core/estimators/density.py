@@ -9,7 +9,7 @@ import numpy as np
 from spatialkde.core.arrays import Complexes, Floats, Mask, chunks
 from spatialkde.core.estimators.nodes import Outline, lay_axes, node_masses
 from spatialkde.core.job import Job
-from spatialkde.core.sums import at_nodes
+from spatialkde.core.sums.scattered import at_nodes
 
 _FINER = {1: 128, 2: 2}  # than a usual grid, for finding a level
 _DRAWS = 1 << 16  # for finding a level where no grid will do

@@ -6,7 +6,6 @@ summed over the point's *images*, which mirrors a tilted kernel too.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +78,7 @@ def unrolled(domain: Domain, sample: Sample) -> Sample:
             length = high - low
             turns = np.angle(sample.weights @ np.exp(2j * np.pi * (x - low) / length)) / (2 * np.pi)
             x -= np.round((x - low) / length - turns) * length
-    return replace(sample, points=points)
+    return sample.moved_to(points)
 
 
 def holds(domain: Domain, points: Floats) -> Mask:

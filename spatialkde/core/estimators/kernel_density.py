@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from spatialkde.core.arrays import (
+    Box,
     Complexes,
     Floats,
     Ints,
@@ -18,14 +19,15 @@ from spatialkde.core.arrays import (
     take,
     unrepeated,
 )
-from spatialkde.core.bandwidth import Bandwidth
+from spatialkde.core.bandwidth import Bandwidth, Sample
 from spatialkde.core.estimators.density import Density
 from spatialkde.core.estimators.domain import Domain, holds, images, wrapped
 from spatialkde.core.estimators.nodes import Outline, joined
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import ROUND_OFF
 from spatialkde.core.kernels.law import draw_offsets, transform
-from spatialkde.core.sums import Lattice, Mixture, log_sum_at_points, sum_at_points, sum_on_lattice
+from spatialkde.core.sums import Lattice, Mixture
+from spatialkde.core.sums.scattered import log_sum_at_points, sum_at_points
 from spatialkde.errors import SpatialKDEError
 
 if TYPE_CHECKING:
@@ -47,6 +49,8 @@ class KernelDensity(Density):
     ----------
     centres : ndarray, shape (n, d)
         Within the domain.
+    box : list
+        Around the centres.
     weights : ndarray or None
         Positive, and adding up to 1. None if they are equal.
     stretches : ndarray or None
@@ -54,11 +58,18 @@ class KernelDensity(Density):
     """
 
     centres: Floats
+    box: Box
     weights: Floats | None
     bandwidth: Bandwidth
     domain: Domain
     tolerance: float
     stretches: Floats | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, bandwidth: Bandwidth, domain: Domain, tolerance: float) -> Self:
+        """Put a kernel on each of a sample's points."""
+        weights = sample.weights / sample.weights.sum() if sample.weighted else None
+        return cls(sample.points, sample.box, weights, bandwidth, domain, tolerance)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is cached, since compiled kernels do not pickle."""
@@ -81,7 +92,9 @@ class KernelDensity(Density):
         heights, stretches = self.shares, repeated(1.0, len(self.centres))
         if self.stretches is not None:
             heights, stretches = heights / self.stretches**self.dimensions, self.stretches
-        return Mixture(self.bandwidth.form, self.bandwidth.spread, self.centres, heights, stretches)
+        return Mixture(
+            self.bandwidth.form, self.bandwidth.spread, self.centres, heights, stretches, self.box
+        )
 
     def adapted(self, job: Job) -> Self:
         """Return Abramson's estimate, with this one for its pilot."""
@@ -94,6 +107,7 @@ class KernelDensity(Density):
         return replace(
             self,
             centres=np.ascontiguousarray(self.centres[:, axes]),
+            box=[self.box[axis] for axis in axes],
             bandwidth=self.bandwidth.marginal(axes),
             domain=tuple(self.domain[axis] for axis in axes),
         )
@@ -139,6 +153,8 @@ class KernelDensity(Density):
         (x, y), (dx, dy) = axes, ((axis[-1] - axis[0]) / (len(axis) - 1) for axis in axes)
         if max(np.ptp(np.diff(x)) / dx, np.ptp(np.diff(y)) / dy) > 1e-6:
             return super().on_axes(axes, job)
+        from spatialkde.core.sums.choose import sum_on_lattice
+
         lattice = Lattice(x[0], y[0], dx, dy, len(y), len(x))
         sums = sum_on_lattice(mixture, lattice, tolerance=self.tolerance, job=job)
         return np.divide(sums.T, mixture.unit_volume, order="C")

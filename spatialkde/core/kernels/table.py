@@ -212,10 +212,9 @@ KERNELS = {
         ),
     )
 }
-_OTHER_NAMES = {"biweight": "quartic"}
+_BY_ANY_NAME = KERNELS | {"biweight": KERNELS["quartic"]}
 
 
 def kernel_named(name: object) -> Kernel:
     """Look up a kernel, or refuse the name."""
-    known = one_of("kernel", name, [*KERNELS, *_OTHER_NAMES])
-    return KERNELS[_OTHER_NAMES.get(known, known)]
+    return _BY_ANY_NAME[one_of("kernel", name, _BY_ANY_NAME)]

@@ -2,18 +2,10 @@
 
 The promise: each value is within ``tolerance`` × the peak of the plain sum, is never negative, and
 is exactly 0 out of a compact kernel's reach. The number of threads never changes a bit.
+
+`choose` sums on a raster's lattice, and `scattered` anywhere. Each compiles only what it needs.
 """
 
-from spatialkde.core.sums.choose import at_nodes, log_sum_at_points, sum_at_points, sum_on_lattice
-from spatialkde.core.sums.direct import spread_on_lattice
 from spatialkde.core.sums.mixture import Lattice, Mixture
 
-__all__ = [
-    "Lattice",
-    "Mixture",
-    "at_nodes",
-    "log_sum_at_points",
-    "spread_on_lattice",
-    "sum_at_points",
-    "sum_on_lattice",
-]
+__all__ = ["Lattice", "Mixture"]

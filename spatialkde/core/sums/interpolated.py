@@ -6,45 +6,55 @@ long tails and far-apart clusters leave only pieces that are worth binning.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, greatest
+from spatialkde.core.arrays import Floats, Ints, take
 from spatialkde.core.compiling import FLOAT, compiled, reads, writes
 from spatialkde.core.job import Job
-from spatialkde.core.kernels import Kernel
 from spatialkde.core.sums import neighbours
 from spatialkde.core.sums.batches import octaves
 from spatialkde.core.sums.mixture import Mixture, whiten
+from spatialkde.core.sums.plans import Plan, plans_for, stencils_of, term_heights
 from spatialkde.core.sums.splines import Placement, gather, scatter
-from spatialkde.core.sums.stencil import (
-    ORDERS,
-    Convolver,
-    Stencil,
-    fit_stencil,
-    half_size,
-    likely_error,
-    spline_through,
-)
+from spatialkde.core.sums.stencil import Convolver, Stencil
 
-_FINEST = {1: 4096, 2: 256, 3: 16}  # steps to a scale, by dimensions
-_SNUG_NODES, _MOST_NODES = 1 << 18, 1 << 24
+Window = list[list[float]]
+
+_TIP = 0.5  # scales
 _SHORT = 1 << 19  # products, below which a plain convolution beats the FFT
 
 
-class _Plan(NamedTuple):
-    """How to bin a kernel whose stretches run from 1 to `widest`."""
+class _Piece(NamedTuple):
+    """Some of the queries, with the kernels that reach them and the whitened box where they do."""
 
-    kernel: Kernel
-    dimensions: int
-    reach: float
-    widest: int
-    order: int
-    steps: float
-    half: int
+    mixture: Mixture
+    queries: Floats
+    window: Window
+
+    @classmethod
+    def of(cls, mixture: Mixture, queries: Floats, reach: float) -> Self:
+        frame = np.array(mixture.box), mixture.origin, mixture.scale.inverse
+        return cls(mixture, queries, _clipped_box(queries, *frame, reach).tolist())
+
+    def nodes(self, plan: Plan) -> float:
+        nodes = 1.0
+        for low, high in self.window:
+            nodes *= max(high - low, 0) * plan.steps + 2 * plan.half + plan.order
+        return nodes
+
+    def cost(self, plan: Plan) -> float:
+        """Return about how many nanoseconds one lattice over it all takes."""
+        count, nodes = len(self.mixture.centres), self.nodes(plan)
+        weights: float = plan.order**plan.dimensions
+        return (
+            2e4
+            + plan.terms * (0.4 * weights * count + 25 * nodes)
+            + weights * len(self.queries) / 2
+        )
 
 
 def estimate(
@@ -53,185 +63,168 @@ def estimate(
     """Return values and error bounds, shape (2, m), or None if the exact sum is quicker.
 
     Kernels are cut at `reach`, which the bounds leave out. They are about `accuracy` × the value
-    where centres are dense, and infinite where binning would not pay.
+    where centres are dense.
     """
+    reach = math.ceil(2 * reach) / 2  # so that stencils are met again
     if not mixture.stretched:
-        return _estimate_alike(mixture, queries, reach, 1, accuracy, job)
+        found = _estimate_alike(mixture, queries, reach, accuracy, job)
+        if found is None and mixture.kernel.cusp and not mixture.kernel.compact:
+            return _estimate_without_tip(mixture, queries, reach, accuracy, job)
+        return found
     if mixture.kernel.compact:
         return None
     out = np.zeros((2, len(queries)))
     for octave in octaves(mixture):
-        least, part = float(octave.stretches.min()), job.part(len(octave) / len(mixture))
+        least, part = octave.narrowest, job.part(len(octave) / len(mixture))
         octave = replace(
             octave, spread=octave.spread * least**2, stretches=octave.stretches / least
         )
-        found = _estimate_alike(octave, queries, reach, 2, accuracy, part)
-        if found is None:
-            found = np.outer(
-                [1, accuracy / 10], neighbours.sums(octave, queries, accuracy / 10, part)
-            )
-        out += found
+        found = _estimate_alike(octave, queries, reach, accuracy, part)
+        out += _exactly(octave, queries, accuracy, part) if found is None else found
     return out
 
 
-@compiled(writes(1), reads(1), FLOAT, FLOAT)
-def settle(values: Floats, bounds: Floats, least_peak: float, tolerance: float) -> int:
-    """Make 0 of values within their bound of it, and NaN of those too unsure. Count the NaNs."""
-    for i in range(len(values)):
-        least_peak = max(least_peak, values[i] - bounds[i])
-    unsure = 0
-    for i in range(len(values)):
+def settle(found: Floats, peak: float, tolerance: float) -> tuple[Floats, int, float]:
+    """Make 0 of an estimate's values that are within their bound of it, and NaN of the unsure.
+
+    Also return how many are NaN, and a lower bound on the peak that is no less than `peak`.
+    """
+    values = np.empty(found.shape[1])
+    return values, *_settle(found, peak, tolerance, values)
+
+
+@compiled(reads(2), FLOAT, FLOAT, writes(1))
+def _settle(found: Floats, peak: float, tolerance: float, out: Floats) -> tuple[int, float]:
+    values, bounds, unsure = found[0], found[1], 0
+    for i in range(len(out)):
+        peak = max(peak, values[i] - bounds[i])
+    for i in range(len(out)):
         above_zero = values[i] > bounds[i]
-        sound = bounds[i] + (0.0 if above_zero else values[i]) <= tolerance * least_peak
-        values[i] = (values[i] if above_zero else 0.0) if sound else np.nan
+        sound = bounds[i] + (0.0 if above_zero else values[i]) <= tolerance * peak
+        out[i] = (values[i] if above_zero else 0.0) if sound else np.nan
         unsure += not sound
-    return unsure
+    return unsure, peak
 
 
 def _estimate_alike(
-    mixture: Mixture, queries: Floats, reach: float, widest: int, accuracy: float, job: Job
+    mixture: Mixture, queries: Floats, reach: float, accuracy: float, job: Job
 ) -> Floats | None:
-    reach = math.ceil(2 * reach) / 2  # so that stencils are met again
-    plans = _plans(mixture.kernel, mixture.dimensions, reach, widest, accuracy)
-    if not plans:
+    if not (
+        plans := plans_for(mixture.kernel, mixture.dimensions, reach, mixture.stretched, accuracy)
+    ):
         return None
-    window = _window(mixture, queries, reach * widest)
-    sides = [max(high - low, 0) for low, high in window]
-    plan = min(plans, key=lambda plan: _cost(plan, len(mixture), len(queries), sides))
-    fitting = 400 * (2**plan.dimensions - 1) * (2 * plan.half) ** plan.dimensions
-    if plan.dimensions > 1 and neighbours.is_quicker(mixture, queries, reach, fitting):
+    whole = _Piece.of(mixture, queries, plans[0].extent)
+    plan = min(plans, key=whole.cost)
+    # In one dimension a stencil is fitted in no time.
+    least = (plan.dimensions > 1) * 400 * (2**plan.dimensions - 1) * plan.stencil_nodes
+    if whole.nodes(plan) <= plan.snug_nodes:
+        quicker = neighbours.is_quicker(mixture, queries, reach, least + whole.cost(plan))
+        return None if quicker else _read_lattice(whole, plan, job)
+    if neighbours.is_quicker(mixture, queries, reach, least):
         return None
-    return _estimate_piece(mixture, queries, window, plan, job)
+
+    def fill(task: tuple[Ints, _Piece]) -> None:
+        which, piece = task
+        slow = piece.nodes(plan) > plan.snug_nodes
+        if slow or neighbours.is_quicker(piece.mixture, piece.queries, reach, piece.cost(plan)):
+            out[:, which] = _exactly(piece.mixture, piece.queries, accuracy, inner)
+        else:
+            out[:, which] = _read_lattice(piece, plan, inner)
+
+    stencils_of(plan)  # once, before the threads ask for it
+    out, inner = np.zeros((2, len(queries))), Job()
+    job.map(fill, list(_pieces(np.arange(len(queries)), whole, plan)))
+    return out
 
 
-def _estimate_piece(
-    mixture: Mixture, queries: Floats, window: list[list[float]], plan: _Plan, job: Job
+def _estimate_without_tip(
+    mixture: Mixture, queries: Floats, reach: float, accuracy: float, job: Job
 ) -> Floats | None:
-    sides = [high - low for low, high in window]
-    if min(sides) < 0:  # no kernel reaches any query
-        return np.zeros((2, len(queries)))
-    nodes = _nodes(plan, sides)
-    large = nodes > max(_SNUG_NODES, 32 * (2 * plan.half) ** plan.dimensions)
-    if large or nodes > _MOST_NODES:
-        worth_halving = max(sides) * plan.steps > 2 * plan.half and not neighbours.is_quicker(
-            mixture, queries, plan.reach, 1e6 + 50 * (len(mixture) + len(queries))
-        )
-        return _estimate_halves(mixture, queries, window, plan, job) if worth_halving else None
-    cost = _cost(plan, len(mixture), len(queries), sides)
-    if neighbours.is_quicker(mixture, queries, plan.reach, cost):
-        return None
-    return _read_lattice(mixture, queries, window, plan, job)
+    """Bin a kernel's smooth body, and sum the small tip that has its cusp directly."""
+    from spatialkde.core.sums.split import without_tip
+
+    body, tip = without_tip(mixture.kernel, _TIP)
+    found = _estimate_alike(replace(mixture, kernel=body), queries, reach, accuracy, job.part(0.5))
+    if found is not None:
+        tips = replace(mixture, kernel=tip, spread=mixture.spread * _TIP**2)
+        found[0] += neighbours.sums(tips, queries, 0, job.part(0.5))
+    return found
 
 
-def _estimate_halves(
-    mixture: Mixture, queries: Floats, window: list[list[float]], plan: _Plan, job: Job
-) -> Floats:
-    axis = int(np.argmax(np.diff(window)))
+def _exactly(mixture: Mixture, queries: Floats, accuracy: float, job: Job) -> Floats:
+    return np.outer([1, accuracy], neighbours.sums(mixture, queries, accuracy, job))
+
+
+def _pieces(which: Ints, piece: _Piece, plan: Plan) -> Iterator[tuple[Ints, _Piece]]:
+    """Halve a piece until its lattice is snug or it is little work. Yield each with its queries."""
+    mixture, queries, window = piece
+    sides = np.diff(window).ravel()
+    if sides.min() < 0:  # no kernel reaches any query
+        return
+    halving = 1e6 + 50 * (len(mixture) + len(queries))
+    if piece.nodes(plan) <= plan.snug_nodes or neighbours.is_quicker(
+        mixture, queries, plan.reach, halving
+    ):
+        yield which, piece
+        return
+
+    axis, reach = int(sides.argmax()), plan.extent
     along, centres = (mixture.whitened(each)[:, axis] for each in (queries, mixture.centres))
     # A long, thin tail goes in one cut.
     bulk = np.quantile(along[:: len(along) // 1000 + 1], [0.01, 0.99])
     low, high = window[axis]
     cut = np.clip((low + high) / 2, *(bulk + np.ptp(bulk) * np.array([-0.5, 0.5])))
-    cut = np.clip(cut, low + plan.half / plan.steps, high - plan.half / plan.steps)
-
-    out, reach = np.zeros((2, len(queries))), plan.reach * plan.widest
+    cut = np.clip(cut, low + reach / 2, high - reach / 2)
+    if not low < cut < high:  # so far out that a kernel is lost in the rounding
+        yield which, piece
+        return
     for side, near in (along <= cut, centres <= cut + reach), (along > cut, centres >= cut - reach):
         if side.any() and near.any():
-            half, some = mixture[near], queries[side]
-            part = job.part(len(some) / len(queries))
-            found = _estimate_piece(half, some, _window(half, some, reach), plan, part)
-            out[:, side] = np.array([[0], [np.inf]]) if found is None else found
-    return out
+            yield from _pieces(
+                which[side], _Piece.of(mixture[near], take(queries, side), reach), plan
+            )
 
 
-def _read_lattice(
-    mixture: Mixture, queries: Floats, window: list[list[float]], plan: _Plan, job: Job
-) -> Floats:
-    order, steps, half, stencil = plan.order, plan.steps, plan.half, _stencil(plan)
-    shape = [int((high - low) * steps) + order + 2 for low, high in window]
+def _read_lattice(piece: _Piece, plan: Plan, job: Job) -> Floats:
+    mixture, queries, window = piece
+    order, steps, half = plan.order, plan.steps, plan.half
+    shape = [int(max(high - low, 0) * steps) + order + 2 for low, high in window]
     offset = np.array([order // 2 - low * steps for low, _ in window])
     origin, matrix = mixture.origin, mixture.scale.inverse * steps
     inner = Placement(origin, matrix, offset, tuple(shape))
     outer = Placement(origin, matrix, offset + half, tuple(nodes + 2 * half for nodes in shape))
 
-    bins = scatter(mixture.centres, mixture.heights, outer, order, job.part(0.3))
-    if bins.ndim == 1 and bins.size * stencil.values.size < _SHORT:
-        # The kernel is even, but its envelope is by cells, and so a step off centre.
-        spline = np.correlate(bins, stencil.values)
-        bounds = np.correlate(bins, stencil.errors[::-1])
-    else:
-        unit = greatest(mixture.heights)
-        spline, errors, noise = Convolver(stencil, bins.shape)(bins, 1 / unit)
-        spline, bounds = spline * unit, (errors + np.float64(noise)) * unit
-    if plan.widest > 1:
-        spline = _exact_spline(mixture, outer, plan, job.part(0))
+    binning, terms = (
+        job.part(0.3 / plan.terms),
+        term_heights(plan, mixture.heights, mixture.stretches),
+    )
+    (spline, bounds), *others = (
+        _convolved(scatter(mixture.centres, heights, outer, order, binning), stencil)
+        for heights, stencil in zip(terms, stencils_of(plan), strict=True)
+    )
+    for term, _ in others:
+        spline += term
     return gather(spline, bounds, queries, inner, order, job.part(0.7))
 
 
-def _exact_spline(mixture: Mixture, lattice: Placement, plan: _Plan, job: Job) -> Floats:
-    """Sum at the nodes, as no one stencil fits kernels of many widths."""
-    nodes = np.indices(lattice.shape).reshape(plan.dimensions, -1).T - lattice.offset
-    white = replace(
-        mixture, spread=np.eye(plan.dimensions), centres=mixture.whitened(mixture.centres)
-    )
-    level = float(plan.kernel.profile(plan.reach**2))
-    sums = neighbours.sums(white, nodes / plan.steps, level, job)
-    spline = spline_through(sums.reshape(lattice.shape), plan.order)
-    return spline[(slice(plan.half, -plan.half),) * plan.dimensions].copy()
+def _convolved(bins: Floats, stencil: Stencil) -> tuple[Floats, Floats]:
+    """Return the spline and its error bounds, less the lattice's margins."""
+    if bins.ndim == 1 and bins.size * stencil.values.size < _SHORT:
+        return _convolve_short(bins, stencil.values, stencil.errors)
+    unit = float(np.abs(bins).max()) or 1.0  # keeps any heights in float32's range
+    spline, errors, noise = Convolver(stencil, bins.shape)(bins, 1 / unit)
+    return spline * unit, (errors + np.float64(noise)) * unit
 
 
-def _nodes(plan: _Plan, sides: list[float]) -> float:
-    return math.prod([side * plan.steps + 2 * plan.half + plan.order for side in sides])
-
-
-def _cost(plan: _Plan, centres: int, queries: int, sides: list[float]) -> float:
-    """Return about how many nanoseconds one lattice takes."""
-    points: float = plan.order**plan.dimensions * (0.4 * centres + 0.5 * queries)
-    if plan.widest > 1:
-        points += centres * (plan.reach * plan.steps * 2.5) ** plan.dimensions
-    return 2e4 + points + 30 * _nodes(plan, sides)
-
-
-@lru_cache(maxsize=256)
-def _plans(
-    kernel: Kernel, dimensions: int, reach: float, widest: int, accuracy: float
-) -> list[_Plan]:
-    """Find, for each order that has one, the coarsest lattice that is accurate enough."""
-    plans = []
-    for order in ORDERS:
-        steps = 1.0
-        error = partial(likely_error, kernel, reach, order=order, dimensions=dimensions)
-        while steps <= _FINEST[dimensions] and (over := error(steps, between=True) / accuracy) > 1:
-            steps *= max(over ** (1 / order), 1.1)
-        if steps <= _FINEST[dimensions]:
-            half = half_size(reach * widest * steps, order, between=True)
-            plans.append(_Plan(kernel, dimensions, reach, widest, order, steps, half))
-    return plans
-
-
-@lru_cache(maxsize=16)
-def _stencil(plan: _Plan) -> Stencil:
-    def fit(stretch: float) -> Stencil:
-        return fit_stencil(
-            lambda *offsets: plan.kernel.at(
-                [offset / (plan.steps * stretch) for offset in offsets], plan.reach
-            ),
-            [plan.reach * plan.widest * plan.steps] * plan.dimensions,
-            plan.order,
-            between=True,
-        )
-
-    stencils = [fit(stretch) for stretch in np.geomspace(1, plan.widest, 3 * plan.widest - 2)]
-    return Stencil(stencils[0].values, np.max([each.errors for each in stencils], axis=0))
-
-
-def _window(mixture: Mixture, queries: Floats, reach: float) -> list[list[float]]:
-    """Return the whitened box around the queries that a kernel may reach."""
-    box = np.array(mixture.box)
-    window: list[list[float]] = _clipped_box(
-        queries, box, mixture.origin, mixture.scale.inverse, reach
-    ).tolist()
-    return window
+@compiled(reads(1), reads(1), reads(1))
+def _convolve_short(bins: Floats, values: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    spline, bounds = np.zeros(len(bins) - len(values) + 1), np.zeros(len(bins) - len(values) + 1)
+    for k in range(len(values)):
+        shifted, value, error = bins[len(values) - 1 - k :], values[k], errors[k]
+        for node in range(len(spline)):
+            spline[node] += value * shifted[node]
+            bounds[node] += error * shifted[node]
+    return spline, bounds
 
 
 @compiled(reads(2), reads(2), reads(1), reads(2), FLOAT)

@@ -19,8 +19,11 @@ from spatialkde.core.arrays import (
     unrepeated,
 )
 from spatialkde.core.compiling import compiled, inlined, reads, writes
-from spatialkde.core.kernels import Kernel
+from spatialkde.core.kernels import ROUND_OFF, Kernel
 from spatialkde.core.simd import clamp
+
+TAIL_SHARE = 0.1
+"""The share of the tolerance that is spent on cutting off an endless kernel."""
 
 _FAR = 1e150  # squares of greater distances would overflow
 
@@ -40,6 +43,8 @@ class Mixture:
         Not negative.
     stretches : ndarray, shape (n,)
         Each kernel's own factor on the scale. Positive.
+    known_box : list or None
+        Spares measuring `box` again.
     """
 
     kernel: Kernel
@@ -47,6 +52,7 @@ class Mixture:
     centres: Floats
     heights: Floats
     stretches: Floats
+    known_box: Box | None = None
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -57,6 +63,7 @@ class Mixture:
             centres=take(self.centres, which),
             heights=take(self.heights, which),
             stretches=take(self.stretches, which),
+            known_box=None,
         )
 
     @property
@@ -93,7 +100,7 @@ class Mixture:
     @cached_property
     def box(self) -> Box:
         """The least and the greatest centre along each axis."""
-        return box_of(self.centres)
+        return self.known_box or box_of(self.centres)
 
     @property
     def unit_volume(self) -> float:
@@ -104,6 +111,22 @@ class Mixture:
     def log_unit_volume(self) -> float:
         """The log of that, which holds in any number of dimensions."""
         return math.log(self.kernel.volume(self.dimensions)) + self.scale.log_volume
+
+    @cached_property
+    def least_peak(self) -> float:
+        """A lower bound on the peak: the tallest kernel, or the mean around the centres."""
+        margin, room = 2 * self.kernel.reach(1e-4) * self.widest, 1.0
+        for (low, high), extent in zip(self.box, self.scale.extent, strict=True):
+            room *= high - low + margin * extent
+        volume = self.total_height * self.unit_volume * self.narrowest**self.dimensions
+        return max(greatest(self.heights), 0.99 * volume / room)
+
+    def reach(self, tolerance: float) -> float:
+        """Return where to cut the kernel, so that all the tails together keep the tolerance."""
+        if self.kernel.compact or not self.total_height:
+            return 1.0
+        level = max(TAIL_SHARE * tolerance, ROUND_OFF)
+        return self.kernel.reach(level * self.least_peak / self.total_height)
 
     def without_zeros(self) -> Self:
         """Return the kernels that have a height."""

@@ -2,8 +2,8 @@
 
 Each query walks a tree, nearest side first, and adds runs of kernels in vectors. Where nothing can
 be left out, as in many dimensions, that is a blocked direct sum. An endless kernel's sum is kept
-as a multiple of its deepest term, so that it keeps its digits however far the query is, and is cut
-where all the rest is a given share *of the sum itself*.
+as a multiple of one of its greatest terms, so that it keeps its digits however far the query is,
+and is cut where all the rest is a given share *of the sum itself*.
 """
 
 import math
@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from spatialkde.core.arrays import Floats, Ints, chunks, sums_by, take, unrepeated
-from spatialkde.core.compiling import FINITE, FLOAT, INT, compiled, inlined, reads, writes
+from spatialkde.core.compiling import FINITE, FLOAT, INT, compiled, inlined, reads, summing, writes
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import ROUND_OFF, Kernel
-from spatialkde.core.simd import BLOCK, decay
+from spatialkde.core.simd import clamp, decay
 from spatialkde.core.sums.mixture import Mixture
 from spatialkde.core.sums.tree import (
     AXIS,
@@ -39,10 +39,11 @@ from spatialkde.core.sums.tree import (
     merge_repeats,
 )
 
-_LEAF = 128
+_LEAF = 256
 _MANY = 1 << 22  # pairs, from which merging and ordering the points pays
 _LEAST_TASK, _MOST_TASK = 1 << 19, 1 << 27  # pairs, if every kernel reached every query
 _NOWHERE = 1e305  # a q beyond any reach
+_LEEWAY = 100.0  # the log of how many times its level a term may be
 _RIM = 1 + 1e-12  # whitening must not push a point off the uniform kernel's rim
 
 
@@ -109,7 +110,7 @@ def _walk(
     tree = grow_tree(mixture.whitened(mixture.centres), heights, stretches, leaf)
     skips = np.full(len(queries), -1) if without is None else _inverse(tree.order)[without]
     white, out = mixture.whitened(queries), np.empty((2, len(queries)))
-    collect = _collector(mixture.kernel, mixture.stretched)
+    collect = _collector(mixture.kernel, mixture.dimensions, mixture.stretched)
     floor = math.log(mixture.total_height / max(share, ROUND_OFF))
 
     pairs = min(max(len(mixture) * len(queries) // 16, _LEAST_TASK), _MOST_TASK)
@@ -132,8 +133,8 @@ def _itself(q: Any) -> Any:
 
 
 @cache
-def _collector(kernel: Kernel, stretched: bool) -> Callable[..., None]:
-    """Compile the walk with the kernel's profile inside its innermost loop."""
+def _collector(kernel: Kernel, dimensions: int, stretched: bool) -> Callable[..., None]:
+    """Compile the walk with the kernel's profile and each axis inside its innermost loop."""
     profile, endless, product = kernel.profile, not kernel.compact, kernel.product
     depth_at = kernel.depth or _itself  # a compact kernel is cut by q itself
     # The mean of a profile that is linear in q is the profile at the mean of q.
@@ -147,29 +148,40 @@ def _collector(kernel: Kernel, stretched: bool) -> Callable[..., None]:
         return so_far + depth_at(square) if endless else max(so_far, square)
 
     @inlined
-    def fill(table: Floats, start: int, x: Floats, terms: Floats) -> None:
-        """Find each kernel's depth at x if it is endless, and else its profile."""
-        to_q = table[TO_Q, start:]
-        for j in range(len(terms)):
-            terms[j] = 1.0 if product and not endless else 0.0
-        for axis in range(len(x)):
-            along, at = table[axis, start:], x[axis]
-            for j in range(len(terms)):
-                square = (along[j] - at) ** 2 * (to_q[j] if stretched else 1.0)
-                if product and not endless:
-                    terms[j] *= max(profile(min(square, 1.0)), 0.0) if square <= _RIM else 0.0
-                else:
-                    terms[j] = joined(terms[j], square)
-        for j in range(0 if product else len(terms)):
-            if endless:
-                terms[j] = depth_at(terms[j])
-            else:
-                terms[j] = max(profile(min(terms[j], 1.0)), 0.0) if terms[j] <= _RIM else 0.0
+    def cut_off(q: float) -> float:
+        return max(profile(min(q, 1.0)), 0.0) if q <= _RIM else 0.0
 
-    # One thread owns a query's whole sum, so letting that sum vectorise keeps it repeatable.
+    @inlined
+    def term(table: Floats, j: Any, x: Floats) -> float:
+        """Return a kernel's depth at x if it is endless, and else its profile."""
+        to_q = table[TO_Q, j] if stretched else 1.0
+        so_far = 1.0 if product and not endless else 0.0
+        for axis in range(dimensions):
+            square = (table[axis, j] - x[axis]) ** 2 * to_q
+            so_far = so_far * cut_off(square) if product and not endless else joined(so_far, square)
+        return so_far if product else depth_at(so_far) if endless else cut_off(so_far)
+
+    @inlined
+    def least_depth(table: Floats, start: int, stop: int, x: Floats) -> float:
+        least = _NOWHERE
+        for j in range(np.uint64(start), np.uint64(stop)):
+            least = min(least, term(table, j, x))
+        return least
+
+    @summing
+    def run(table: Floats, start: int, stop: int, skip: int, x: Floats, level: float) -> float:
+        """Sum a run of kernels, in multiples of ``exp(-level)``."""
+        total = 0.0
+        # Whole vectors are quicker than a ragged end.
+        for j in range(start, start + (stop - start + PADDING - 1) // PADDING * PADDING):
+            found = term(table, np.uint64(j), x)
+            found = decay(clamp(found - level, -_LEEWAY, 4 * _LEEWAY)) if endless else found
+            total += table[HEIGHT, np.uint64(j)] * found * ((j < stop) & (j != skip))
+        return total
+
     @compiled(
         *TREE_TYPES, reads(2), reads(1, INT), FLOAT, writes(1), writes(1),
-        fastmath=FINITE | {"reassoc"}, variant=f"{kernel.name}_{stretched}",
+        fastmath=FINITE, variant=f"{kernel.name}_{dimensions}_{stretched}",
     )  # fmt: skip
     def collect(
         table: Floats,
@@ -182,15 +194,15 @@ def _collector(kernel: Kernel, stretched: bool) -> Callable[..., None]:
         multiples: Floats,
         depths: Floats,
     ) -> None:
-        stack, block = np.zeros(len(links) + 1, np.int64), np.empty(BLOCK)
+        stack = np.zeros(len(links) + 1, np.int64)
         for i in range(len(queries)):
             x, skip, total, stack[0], waiting = queries[i], skips[i], 0.0, 0, 1
-            least, limit = (_NOWHERE, _NOWHERE) if endless else (0.0, _RIM)
+            level, limit = 0.0, _NOWHERE if endless else _RIM
             while waiting:
                 waiting -= 1
                 node = stack[waiting]
                 near = far = 0.0
-                for axis in range(len(x)):
+                for axis in range(dimensions):
                     below, above = (
                         boxes[node, LOW, axis] - x[axis],
                         x[axis] - boxes[node, HIGH, axis],
@@ -210,31 +222,21 @@ def _collector(kernel: Kernel, stretched: bool) -> Callable[..., None]:
                     continue
                 if linear and far < 1 and not start <= skip < stop:
                     q = node_sums[node, SCATTER]
-                    for axis in range(len(x)):
+                    for axis in range(dimensions):
                         q += (boxes[node, MEAN, axis] - x[axis]) ** 2
                     total += node_sums[node, MASS] * max(profile(q), 0.0)
                     continue
 
-                for first in range(start, stop, BLOCK):
-                    count = min(BLOCK, stop - first)
-                    terms = block[: (count + PADDING - 1) // PADDING * PADDING]
-                    heights, nothing = table[HEIGHT, first:], _NOWHERE if endless else 0.0
-                    fill(table, first, x, terms)
-                    nearest = least
-                    for j in range(len(terms)):
-                        terms[j] = terms[j] if (j < count) & (j != skip - first) else nothing
-                        nearest = min(nearest, terms[j])
-                    if not endless:
-                        for j in range(len(terms)):
-                            total += heights[j] * terms[j]
-                    elif nearest < _NOWHERE:
-                        if nearest < least:
-                            total, least = total * np.exp(nearest - least), nearest
-                        for j in range(len(terms)):
-                            deeper = terms[j] - least
-                            total += heights[j] * (decay(deeper) if deeper < 500 else 0.0)
+                if endless and (total == 0 or near < level - _LEEWAY):
+                    gap = skip if start <= skip < stop else stop
+                    least = min(
+                        least_depth(table, start, gap, x), least_depth(table, gap + 1, stop, x)
+                    )
+                    if total == 0 or least < level:
+                        total, level = total * np.exp(min(least - level, 0.0)), least
+                total += run(table, start, stop, skip, x, level)
                 if endless and total > 0:
-                    limit = least + floor - np.log(total)
-            multiples[i], depths[i] = total, least
+                    limit = level + floor - np.log(total)
+            multiples[i], depths[i] = total, level
 
     return collect

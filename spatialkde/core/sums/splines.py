@@ -51,7 +51,9 @@ def scatter(points: Floats, heights: Floats, place: Placement, order: int, job: 
         return bins
 
     parts = chunks(len(points), _TASK)
-    if len(parts) > 1 and math.prod(place.shape) < _TASK // 8:  # each part can afford its own
+    if len(parts) == 1:
+        return job.map(share_out, parts)[0]
+    if math.prod(place.shape) < _TASK // 8:  # each part can afford its own
         return sum(job.map(share_out, parts), np.zeros(place.shape))
     bins = np.zeros(place.shape)
     for part in parts:

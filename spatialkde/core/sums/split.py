@@ -92,3 +92,16 @@ def _split(kernel: Kernel, edge: float) -> tuple[Kernel, list[tuple[Kernel, floa
     if edge:
         sharp.append((Kernel(f"{kernel.name}_tip_{math.log2(edge):.0f}", tip), edge))
     return Kernel(f"{kernel.name}_body", body, tail=kernel.tail), sharp
+
+
+@cache
+def without_tip(kernel: Kernel, edge: float) -> tuple[Kernel, Kernel]:
+    """Return an endless kernel's body, and its tip as a compact kernel of scale `edge`."""
+    body, ((tip, _),) = _split(kernel, edge)
+    profile = tip.profile
+
+    @inlined
+    def widened(q: Any) -> Any:
+        return profile(q * edge * edge)
+
+    return body, Kernel(f"{tip.name}_widened", widened)

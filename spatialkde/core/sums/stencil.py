@@ -69,20 +69,24 @@ def half_size(reach: float, order: int, *, between: bool = False) -> int:
     return math.ceil(reach) + order * (1 + between) + 1
 
 
+def stencil_values(
+    height_at: Callable[..., Floats], reaches: Sequence[float], order: int, *, between: bool = False
+) -> Floats:
+    """Fit a spline of an even `order` to a kernel, given as a function of one offset per axis."""
+    fitted = height_at(*_offsets(reaches, order, between))
+    degree: Any = order - 1
+    for _ in range(1 + between if degree > 1 else 0):
+        fitted = ndimage.spline_filter(fitted, degree)
+    rim = order // 2 * (1 + between) + 1  # left 0, so that cutting the spline off is measured too
+    return np.pad(fitted[(slice(rim, -rim),) * fitted.ndim], rim)
+
+
 def fit_stencil(
     height_at: Callable[..., Floats], reaches: Sequence[float], order: int, *, between: bool = False
 ) -> Stencil:
-    """Fit a spline of an even `order` to a kernel, given as a function of one offset per axis."""
-    halves = (half_size(reach, order, between=between) for reach in reaches)
-    axes = np.ix_(*(np.arange(-half, half + 1.0) for half in halves))
-    rim = order // 2 * (1 + between) + 1  # left 0, so that cutting the spline off is measured too
-    inner = (slice(rim, -rim),) * len(axes)
-    fitted = height_at(*axes)
-    for _ in range(1 + between):
-        fitted = spline_through(fitted, order)
-    values = np.zeros(fitted.shape)
-    values[inner] = fitted[inner]
-
+    """Do as `stencil_values`, and measure the spline's error."""
+    axes = _offsets(reaches, order, between)
+    values = stencil_values(height_at, reaches, order, between=between)
     errors = np.zeros_like(values)
     for offsets in _trial_offsets(len(axes), between):
         spline = values
@@ -101,12 +105,6 @@ def fit_stencil(
     return Stencil(values, errors * (_BETWEEN_OFFSETS / least_share))
 
 
-def spline_through(samples: Floats, order: int) -> Floats:
-    """Return the coefficients of the spline that takes these values at the nodes."""
-    degree: Any = order - 1
-    return ndimage.spline_filter(samples, degree) if degree > 1 else samples
-
-
 def likely_error(
     kernel: Kernel,
     reach: float,
@@ -123,11 +121,16 @@ def likely_error(
     cut = fit_stencil(
         lambda dx: kernel.at([dx / steps], reach), [reach * steps], order, between=between
     )
-    distances = np.abs(np.arange(len(cut.values)) - len(cut.values) // 2) + 0.25
-    rings = distances ** (0 if kernel.product else dimensions - 1)
+    offsets = np.arange(len(cut.values)) - len(cut.values) // 2
+    rings = (np.abs(offsets) + 0.25) ** (0 if kernel.product else dimensions - 1)
     # A round rim errs across itself alone, as the cut does. Other kernels err along every axis.
     caution = 1 if kernel.compact and not kernel.product else 1.25 * dimensions
-    return caution * float(cut.errors @ rings / (cut.values @ rings))
+    return caution * float(cut.errors @ rings / (kernel.at([offsets / steps], reach) @ rings))
+
+
+def _offsets(reaches: Sequence[float], order: int, between: bool) -> tuple[Floats, ...]:
+    halves = (half_size(reach, order, between=between) for reach in reaches)
+    return np.ix_(*(np.arange(-half, half + 1.0) for half in halves))
 
 
 def _trial_offsets(dimensions: int, between: bool) -> Iterator[Sequence[tuple[float, float]]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialkde.core.arrays import Floats, Ints
-from spatialkde.core.compiling import FINITE, INT, compiled, inlined, reads, writes
+from spatialkde.core.compiling import FINITE, INT, compiled, reads, summing, writes
 
 HEIGHT, TO_Q, LABEL = -3, -2, -1
 """The last rows of a tree's table, below one for each axis."""
@@ -19,7 +19,7 @@ LOW, HIGH, MEAN = range(3)
 MASS, SCATTER, LEAST_TO_Q = range(3)
 """The columns of its sums: the total height, and the mean squared distance from `MEAN`."""
 
-PADDING = 16
+PADDING = 8
 """The spare columns that end the table, so that a loop may run on to a whole vector."""
 
 TREE_TYPES = (reads(2), reads(2, INT), reads(3), reads(2))
@@ -99,7 +99,7 @@ def _number_rows(rows: Ints, slots: Ints, firsts: Ints, kinds: Ints) -> int:
     return count
 
 
-@inlined
+@summing
 def _measure(table: Floats, start: int, stop: int, box: Floats, sums: Floats) -> None:
     heights, to_q = table[HEIGHT, start:stop], table[TO_Q, start:stop]
     mass, scatter, least = 0.0, 0.0, to_q[0]
