@@ -16,6 +16,10 @@ class SpatialKDEError(ValueError):
     """The input or an option cannot give a sound result."""
 
 
+class TooLittleError(SpatialKDEError):
+    """The data are too few, or vary too little, for a width to be chosen from them."""
+
+
 class SpatialKDEWarning(UserWarning):
     """A result was made, but something about it needs the user's eye."""
 

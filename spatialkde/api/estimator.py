@@ -1,5 +1,6 @@
 """What every fitted density offers its users, in their own types and units."""
 
+import copy
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
@@ -11,15 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spatialkde.api.checks import checked_shares
+from spatialkde.api.fit import Fit, grid_values
 from spatialkde.api.measures import Instants
 from spatialkde.api.observations import Observations, observe
-from spatialkde.api.per_axis import Ends, read_sizes
 from spatialkde.api.progress import Progress, running
 from spatialkde.core.arrays import Complexes, Floats, frozen
 from spatialkde.core.estimators.density import Density
-from spatialkde.core.estimators.nodes import MOST_NODES, lay_axes, node_masses, together
+from spatialkde.core.estimators.nodes import MOST_NODES
 from spatialkde.core.job import Job
-from spatialkde.errors import SpatialKDEError, warn
+from spatialkde.errors import SpatialKDEError
 from spatialkde.geo.report import Report, tally
 
 
@@ -72,6 +73,10 @@ class Estimator(ABC):
         """What became of each input row."""
         labels = self._seen.labels
         return self._seen.report or tally(labels, np.zeros(len(labels), np.int8))
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """Return the method and its settings, as plain values."""
 
     def pdf(self, x: Any) -> Floats:
         """Evaluate the density.
@@ -192,7 +197,7 @@ class Estimator(ABC):
         """
         space = self._seen.space
         with self._running() as job:
-            nodes, (values,) = grid_values([self], size, space.bounds(bounds), job)
+            nodes, (values,) = grid_values([fit_of(self)], size, space.bounds(bounds), job)
         return DensityGrid(space.axes(nodes), frozen(values), space.names, space.crs)
 
     def level(self, mass: ArrayLike) -> Floats:
@@ -256,20 +261,6 @@ class Estimator(ABC):
     def _smoothing(self) -> dict[str, Any]:
         """Return the options that would smooth other data as these were smoothed."""
 
-    @abstractmethod
-    def _facts(self) -> dict[str, Any]:
-        """Describe the fit for JSON."""
-
-    def _marked(self) -> Floats:
-        """Return the points that a picture marks."""
-        return self._seen.sample().points
-
-    def _at_rows(self, *, log: bool, leave_one_out: bool, job: Job) -> Floats:
-        """Return the density, or its log, at each of the data's points, in the space's floats."""
-        if leave_one_out:
-            raise SpatialKDEError("leave_one_out=True needs method='kde'.")
-        return (self._density.logpdf if log else self._density.pdf)(self._seen.points, job)
-
     def _at(self, x: Any, evaluate: Callable[[Floats, Job], Floats], beyond: float) -> Floats:
         """Evaluate at the finite points. Infinite ones are `beyond` the density."""
         points, shape = self._seen.space.read(x)
@@ -289,29 +280,18 @@ class Estimator(ABC):
             )
 
 
-def grid_values(
-    estimators: Sequence[Estimator], size: Any, bounds: list[Ends], job: Job
-) -> tuple[list[Floats], list[Floats]]:
-    """Lay one grid for densities of one space. Return its nodes, and each density on them."""
-    space, densities = estimators[0]._seen.space, [each._density for each in estimators]
-    outlines = [
-        together([density.outline(axis) for density in densities])
-        for axis in range(len(space.names))
-    ]
-    nodes = lay_axes(outlines, read_sizes(size, space.names), bounds, len(densities))
-    part, grids = job.part(1 / len(densities)), []
-    for density in densities:
-        grids.append(density.on_axes(nodes, part))
+def fit_of(estimator: Estimator) -> Fit:
+    """Return what an estimator holds."""
+    return Fit(estimator._seen, estimator._density)
 
-    if size is None and set(bounds) == {(None, None)} and any(
-        axis[1] - axis[0] > 2 * outline.step for axis, outline in zip(nodes, outlines, strict=True)
-    ):  # fmt: skip
-        worst = max(
-            (node_masses(values, nodes).sum() for values in grids), key=lambda m: abs(m - 1)
-        )
-        if abs(worst - 1) > 0.01:
-            warn(
-                f"The density is too fine for a grid over all the data, and adds up to {worst:.3g} "
-                "on it. Choose a part with bounds=, or smooth more."
-            )
-    return nodes, grids if space.per == 1 else [values * space.per for values in grids]
+
+def smoothing_of(estimator: Estimator) -> dict[str, Any]:
+    """Return the options that would smooth other data as an estimator's own were smoothed."""
+    return estimator._smoothing()
+
+
+def running_with(estimator: Estimator, workers: int | None, progress: Progress) -> Estimator:
+    """Return the same estimate, with other settings for its later calls."""
+    twin = copy.copy(estimator)
+    twin._workers, twin._progress = workers, progress
+    return twin

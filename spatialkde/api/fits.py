@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from spatialkde.api.checks import checked_flag
-from spatialkde.api.estimator import Estimator, grid_values
+from spatialkde.api.estimator import Estimator, fit_of, smoothing_of
+from spatialkde.api.fit import Fit, grid_values
+from spatialkde.api.fourier import Fourier
 from spatialkde.api.groups import key_in_words
 from spatialkde.api.kde import KDE, sample_within
 from spatialkde.api.observations import Observations, OnTheGround, observe
@@ -20,11 +22,11 @@ from spatialkde.core.bandwidth import SELECTORS, SHAPES, Bandwidth
 from spatialkde.core.estimators.domain import unrolled
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import kernel_named
-from spatialkde.errors import SpatialKDEError, one_of, suggest
+from spatialkde.errors import SpatialKDEError, TooLittleError, one_of, suggest
 
 Result = TypeVar("Result")
 
-METHODS = ("kde", "fourier")
+METHODS: dict[str, Callable[..., Estimator]] = {"kde": KDE, "fourier": Fourier}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class ByGroup(Generic[Result]):
 class Fits(ByGroup[Estimator]):
     """A density for each group, or one for the whole."""
 
+    @property
+    def fitted(self) -> list[Fit]:
+        """What each estimator holds."""
+        return [fit_of(estimator) for estimator in self.results]
+
     def totals(self, total: Any) -> list[float]:
         """Return what each density is to add up to."""
         if total is None:
@@ -61,14 +68,14 @@ class Fits(ByGroup[Estimator]):
         if (total := one_of("total", total, ("one", "share", "count"))) == "one":
             return [1.0] * len(self.results)
         whole = self.seen.total if total == "share" else 1.0
-        return [estimator._seen.total / whole for estimator in self.results]
+        return [fit.seen.total / whole for fit in self.fitted]
 
     def on_a_grid(
         self, size: Any, bounds: list[Ends], total: Any, job: Job
     ) -> tuple[list[Floats], list[Floats]]:
         """Return the nodes of one grid, and each density on them."""
         totals = self.totals(total)
-        nodes, grids = grid_values(self.results, size, bounds, job)
+        nodes, grids = grid_values(self.fitted, size, bounds, job)
         return nodes, [v if t == 1 else v * t for v, t in zip(grids, totals, strict=True)]
 
     def grid(self, size: Any, bounds: Any, total: Any, job: Job) -> "pd.Series[float]":
@@ -87,13 +94,15 @@ class Fits(ByGroup[Estimator]):
     def density(self, total: Any, log: Any, leave_one_out: Any, job: Job) -> "pd.Series[float]":
         """Return each row's density within its group."""
         log, leave_one_out = checked_flag("log", log), checked_flag("leave_one_out", leave_one_out)
+        if leave_one_out and not isinstance(self.results[0], KDE):
+            raise SpatialKDEError("leave_one_out=True needs method='kde'.")
         out = np.full(len(self.seen.labels), np.nan)
-        for estimator, each in zip(self.results, self.totals(total), strict=True):
-            seen, factor = estimator._seen, each * self.seen.space.per
+        for fit, each in zip(self.fitted, self.totals(total), strict=True):
+            seen, factor = fit.seen, each * self.seen.space.per
             if leave_one_out and self.keys is not None and len(seen.sample().points) < 2:
                 continue  # its one row has no others
             part = job.part(len(seen.points) / len(self.seen.points))
-            values = estimator._at_rows(log=log, leave_one_out=leave_one_out, job=part)
+            values = fit.at_rows(log=log, leave_one_out=leave_one_out, job=part)
             seen.by_row(values + np.log(factor) if log else values * factor, out)
         name = "log_density" if log else "density"
         return pd.Series(out, self.seen.labels, name=name, copy=False)
@@ -103,12 +112,9 @@ def fit_frame(
     data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any], job: Job
 ) -> Fits:
     """Read the data once, and fit each group."""
-    kind = estimator_named(method)
+    kind = METHODS[one_of("method", method, METHODS)]
     ground, options = _split(options)
-    for name in options.keys() - option_names(kind):
-        raise SpatialKDEError(
-            f"{name}= is not an option of method={method!r}. {suggest(name, option_names(kind))}"
-        )
+    _refuse_others(options, option_names(kind), f"is not an option of method={method!r}")
     period = options.get("period")
     seen = observe(
         data,
@@ -123,7 +129,7 @@ def fit_frame(
     found = _by_group(
         seen,
         lambda some: kind(some, **options),
-        lambda some, whole: kind(some, **options | whole._smoothing()),
+        lambda some, whole: kind(some, **options | smoothing_of(whole)),
         job,
     )
     return Fits(seen, found.keys, found.results)
@@ -135,8 +141,7 @@ def choose_widths(
     """Read the data once, and choose each group's width."""
     ground, options = _split(options)
     known = ("kernel", "product", "shape", "support", "period")
-    for name in options.keys() - {*known}:
-        raise SpatialKDEError(f"{name}= has no part in choosing a width. {suggest(name, known)}")
+    _refuse_others(options, known, "has no part in choosing a width")
     kernel = kernel_named(options.get("kernel", "gaussian"))
     product = checked_flag("product", options.get("product", False))
     shape = None if options.get("shape") is None else one_of("shape", options["shape"], SHAPES)
@@ -161,19 +166,15 @@ def choose_widths(
     return _by_group(seen, choose, lambda _, whole: whole, job)
 
 
-def estimator_named(method: Any) -> Callable[..., Estimator]:
-    """Look up an estimator, or refuse the name."""
-    if one_of("method", method, METHODS) == "kde":
-        return KDE
-    from spatialkde.api.fourier import Fourier
-
-    return Fourier
-
-
 @cache
 def option_names(kind: Callable[..., Estimator]) -> tuple[str, ...]:
     """Return the names of an estimator's options."""
     return tuple(inspect.signature(kind).parameters)[1:]
+
+
+def _refuse_others(options: dict[str, Any], known: tuple[str, ...], fault: str) -> None:
+    if others := [name for name in options if name not in known]:
+        raise SpatialKDEError(f"{others[0]}= {fault}. {suggest(others[0], known)}")
 
 
 def _split(options: dict[str, Any]) -> tuple[OnTheGround, dict[str, Any]]:
@@ -202,14 +203,14 @@ def _by_group(
             continue
         try:
             results[code] = make(some)
-        except SpatialKDEError:
-            whole = make(seen) if whole is None else whole  # an error that is no group's ends here
+        except TooLittleError:
+            whole = make(seen) if whole is None else whole
             results[code] = borrow(some, whole)
             small.append(code)
         job.advance(job.share * len(members) / len(seen.points))
 
     notes = {
-        "Groups that are too small or too uniform to choose a width have the whole sample's": small,
+        "Groups that vary too little to choose a width have the whole sample's": small,
         "Groups whose weights are all 0 have no density": weightless,
     }
     keys = seen.groups.keys

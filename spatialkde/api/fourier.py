@@ -12,7 +12,7 @@ from spatialkde.core.bandwidth import Bandwidth
 from spatialkde.core.estimators.domain import Range
 from spatialkde.core.estimators.fourier import choose_cutoff, sharp_density
 from spatialkde.core.estimators.kernel_density import KernelDensity
-from spatialkde.errors import SpatialKDEError, one_of
+from spatialkde.errors import SpatialKDEError, TooLittleError, one_of
 
 _TOLERANCE = 1e-5
 
@@ -69,7 +69,7 @@ class Fourier(Estimator):
             elif np.ptp(sample.box):
                 self._cutoff = choose_cutoff(sample, self._damping, job)
             else:
-                raise SpatialKDEError(
+                raise TooLittleError(
                     f"{seen.space.in_words(0)} has only one distinct value, from which no cut-off "
                     "can be chosen. Give one with cutoff=."
                 )
@@ -97,7 +97,8 @@ class Fourier(Estimator):
         cutoff = f"{self.cutoff:.4g}" if isinstance(self.cutoff, float) else self.cutoff
         return f"Fourier({len(self._seen.points):,} points, {self._damping}, cutoff={cutoff})"
 
-    def _facts(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
+        """Return the method and its settings, as plain values."""
         return {"method": "fourier", "damping": self._damping, "cutoff": self._cutoff}
 
     def _smoothing(self) -> dict[str, Any]:

@@ -58,14 +58,14 @@ def fit(
     KDE or Fourier
         With `by`, a dict that has one for each group.
     """
-    from spatialkde.api.fits import fit_frame
+    from spatialkde.api.estimator import running_with
+    from spatialkde.api.fits import Fits, fit_frame
     from spatialkde.api.progress import running
 
     with running("Fit", workers, progress) as job:
         fits = fit_frame(data, method, columns, weights, by, options, job)
-    for estimator in fits.results:
-        estimator._workers, estimator._progress = workers, progress
-    return fits.handed_over()
+    results = [running_with(each, workers, progress) for each in fits.results]
+    return Fits(fits.seen, fits.keys, results).handed_over()
 
 
 def grid(
@@ -226,14 +226,16 @@ def plot(
     rug : bool
         Whether to mark the rows, with ticks or dots.
     mass : float or list of float, optional
-        The share of the mass that each contour holds. By default 50%, 80% and 95%.
+        The share of the mass that each contour holds. By default 50%, 80% and 95%, or for over
+        three groups 50%.
     size, bounds, total : optional
         As for `grid`. By default, far outliers are left off the axis, and its label counts them.
         Violins are equally wide, unless `total` says what their areas show.
     method, columns, weights, by, workers, progress : optional
         As for `fit`.
     **options
-        As for `fit`, or the style of the lines: `color`, `label`, `linewidth`, `linestyle`
+        As for `fit`, or the style of the lines: `color` (a list has one for each density),
+        `label`, `linewidth`, `linestyle`
         and `alpha`.
 
     Returns

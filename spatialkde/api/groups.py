@@ -52,7 +52,12 @@ def read_groups(by: Any, data: Any, labels: pd.Index) -> Groups:
 
     several = isinstance(by, list) and len(by) > 0
     several = several and (len(by) != len(labels) or all(is_name(k) or is_list(k) for k in by))
-    table = pd.MultiIndex.from_arrays([key(each) for each in (by if several else [by])])
+    try:
+        table = pd.MultiIndex.from_arrays([key(each) for each in (by if several else [by])])
+    except TypeError as error:
+        raise SpatialKDEError(
+            f"by= has values that cannot be keys ({error}). Give plain ones."
+        ) from None
     known = np.min(table.codes, axis=0) >= 0
     # One level at a time, so that the combined codes never overflow.
     combined = np.zeros(np.count_nonzero(known), np.int64)

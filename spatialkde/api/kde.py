@@ -10,15 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from spatialkde.api.checks import check_one_width, checked_flag, checked_tolerance
-from spatialkde.api.estimator import Estimator
+from spatialkde.api.estimator import Estimator, fit_of
 from spatialkde.api.observations import Observations
 from spatialkde.api.per_axis import is_list
 from spatialkde.api.progress import Progress
-from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth import Bandwidth, Sample
 from spatialkde.core.estimators.domain import Domain, unrolled, wrapped
 from spatialkde.core.estimators.kernel_density import KernelDensity
-from spatialkde.core.job import Job
 from spatialkde.core.kernels import kernel_named
 from spatialkde.errors import SpatialKDEError, suggest
 
@@ -132,7 +130,9 @@ class KDE(Estimator):
         """
         seen, log = self._seen, checked_flag("log", log)
         with self._running() as job:
-            logs = self._at_rows(log=True, leave_one_out=True, job=job) + np.log(seen.space.per)
+            logs = fit_of(self).at_rows(log=True, leave_one_out=True, job=job) + np.log(
+                seen.space.per
+            )
         values = seen.by_row(logs if log else np.exp(logs))
         if seen.space.form == "array":
             return values
@@ -144,7 +144,7 @@ class KDE(Estimator):
         Parameters
         ----------
         axes : name or list of names
-            The columns to keep, or for an array their positions.
+            The columns to keep, or their positions.
 
         Returns
         -------
@@ -152,6 +152,8 @@ class KDE(Estimator):
             The exact marginal, with the shape that integration leaves of a radial kernel.
         """
         names: list[Any] = list(axes) if is_list(axes) and axes not in self.names else [axes]  # type: ignore[arg-type]
+        positions = dict(enumerate(self.names))
+        names = [name if name in self.names else positions.get(name, name) for name in names]
         for name in names:
             if name not in self.names:
                 raise SpatialKDEError(f"axes={name!r} is not an axis. {suggest(name, self.names)}")
@@ -174,26 +176,14 @@ class KDE(Estimator):
     def _smoothing(self) -> dict[str, Any]:
         return {"bandwidth": self.bandwidth, "radius": None}
 
-    def _facts(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
+        """Return the method and its settings, as plain values."""
         width = self.bandwidth
         return {
             "method": "kde", "kernel": width.kernel, "rule": width.method,
             "bandwidth": width.std.tolist(), "matrix": width.matrix.tolist(),
             "radius": width.radius,
         }  # fmt: skip
-
-    def _marked(self) -> Floats:
-        return self._density.centres
-
-    def _at_rows(self, *, log: bool, leave_one_out: bool, job: Job) -> Floats:
-        if not leave_one_out:
-            return super()._at_rows(log=log, leave_one_out=False, job=job)
-        points, weights = self._seen.points, self._seen.weights
-        heard = np.ones(len(points), bool) if weights is None else weights > 0
-        logs = np.empty(len(points))
-        logs[heard] = self._density.log_leave_one_out(job)
-        logs[~heard] = self._density.logpdf(points[~heard], job.part(0))
-        return logs if log else np.exp(logs)
 
 
 def sample_within(seen: Observations, domain: Domain) -> Sample:

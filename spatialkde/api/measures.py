@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import re
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -17,6 +18,8 @@ DAY = pd.Timedelta(np.timedelta64(86_400, "s"))
 
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _RESOLUTIONS = ("s", "ms", "us", "ns")
+_LONGEST_IN_NANOSECONDS = 1.5e18  # about 50 years; a grid around more could overflow
+_CLOCK = re.compile(r"\s*\d\d?:\d\d(:\d\d(\.\d+)?)?\s*")
 _LEAST_TICKS = 1e6  # across the data, so that rounding to a tick never shows in a result
 
 
@@ -130,7 +133,16 @@ class Instants(Durations):
         return times.tz_localize("UTC").tz_convert(self.zone)
 
     def _days(self, flat: Any) -> Any:
+        if len(flat) and _CLOCK.fullmatch(
+            str(np.asarray(flat[:1])[0])
+        ):  # pandas would add today's date
+            if not self.by_the_clock:
+                raise TypeError
+            clocks = [str(each).strip() for each in flat]
+            return super()._days([each + ":00" * (each.count(":") == 1) for each in clocks])
         times = pd.DatetimeIndex(flat)
+        if times.unit == "ns" != self.resolution:
+            times = times.as_unit("us")
         if times.tz is not None and self.zone is None:
             raise TypeError
         if self.by_the_clock:
@@ -141,7 +153,7 @@ class Instants(Durations):
 
     def _localized(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
         summer = np.ones(len(times), bool)
-        return times.tz_localize(self.zone, ambiguous=summer, nonexistent="shift_forward")
+        return times.tz_localize(self.zone, ambiguous=summer, nonexistent=DAY / 24)
 
     def _in_words(self) -> str:
         return "datetimes" + (" with no time zone" if self.zone is None else "")
@@ -177,8 +189,7 @@ def measured(
             raise SpatialKDEError(
                 f"{what} mixes time zones. Bring it to one with pd.to_datetime(..., utc=True)."
             ) from None
-        first = times.min().tz_localize(None).normalize().as_unit("s")
-        measure = Instants(_resolution(times), first - first.weekday() * DAY, times.tz, periodic)
+        measure = Instants(_resolution(times), _monday_before(times), times.tz, periodic)
         return measure, measure.read(times, what)
 
     present = series.dropna()
@@ -192,10 +203,20 @@ def measured(
 
 def _resolution(times: pd.DatetimeIndex | pd.TimedeltaIndex) -> Any:
     """Return the times' own resolution, or a finer one if they span only a few of its ticks."""
-    span: Any = times.max() - times.min()  # type: ignore[operator]
+    span = float(np.ptp(times.dropna().asi8.astype(float))) * pd.Timedelta(1, times.unit).value
     finer: Any = _RESOLUTIONS[_RESOLUTIONS.index(times.unit) :]
-    enough = (unit for unit in finer if span / pd.Timedelta(1, unit) >= _LEAST_TICKS)
+    if span > _LONGEST_IN_NANOSECONDS and times.unit == "ns":
+        return "us"
+    enough = (unit for unit in finer if span / pd.Timedelta(1, unit).value >= _LEAST_TICKS)
     return next(enough, "ns" if span or times.unit == "ns" else "us")
+
+
+def _monday_before(times: pd.DatetimeIndex) -> pd.Timestamp:
+    """Return a midnight that begins a week in which the clocks do not change."""
+    first = times.min().as_unit("s").tz_localize(None).normalize()
+    monday = first - first.weekday() * DAY
+    ends = ((monday + days * DAY).tz_localize("UTC").tz_convert(times.tz) for days in (-1, 8))
+    return monday - 14 * DAY if len({end.utcoffset() for end in ends}) > 1 else monday
 
 
 def _array(values: Any, what: str) -> Any:

@@ -22,8 +22,10 @@ def per_axis(argument: str, value: Any, names: Sequence[Hashable]) -> list[Any]:
     if isinstance(value, pd.Series) and set(value.index) == set(names):
         value = value.to_dict()
     if isinstance(value, Mapping):
-        for name in value.keys() - set(names):
-            raise SpatialKDEError(f"{argument}= names {name!r}, no axis. {suggest(name, names)}")
+        if unknown := [name for name in value if name not in names]:
+            raise SpatialKDEError(
+                f"{argument}= names {unknown[0]!r}, no axis. {suggest(unknown[0], names)}"
+            )
         return [value.get(name) for name in names]
     if not is_list(value):
         return [value] * len(names)
@@ -33,6 +35,12 @@ def per_axis(argument: str, value: Any, names: Sequence[Hashable]) -> list[Any]:
             f"{'axis' if len(names) == 1 else 'axes'}. Give one for each axis."
         )
     return list(value)
+
+
+def pairs_per_axis(argument: str, value: Any, names: Sequence[Hashable]) -> list[Any]:
+    """Do as `per_axis`, where each value is itself a pair."""
+    one_pair = is_list(value) and len(value) == 2 and not any(map(is_list, value))
+    return [value] * len(names) if one_pair else per_axis(argument, value, names)
 
 
 def is_list(value: Any) -> bool:
@@ -46,10 +54,8 @@ def read_ends(
     """Read a low and a high end for each axis, of which any may be left open."""
     if value is None:
         return [(None, None)] * len(names)
-    if is_list(value) and len(value) == 2 and not any(map(is_list, value)):
-        value = [value] * len(names)
     ends: list[Ends] = []
-    for pair, measure in zip(per_axis(argument, value, names), measures, strict=True):
+    for pair, measure in zip(pairs_per_axis(argument, value, names), measures, strict=True):
         if pair is not None and not (is_list(pair) and len(pair) == 2):
             raise SpatialKDEError(
                 f"{argument}={pair!r} is not a low and a high end. Give a pair, such as (0, 1) or "

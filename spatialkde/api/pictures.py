@@ -13,12 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from spatialkde.api.checks import checked_flag, checked_shares
+from spatialkde.api.fit import Fit
 from spatialkde.api.fits import Fits, fit_frame
 from spatialkde.api.groups import key_in_words
 from spatialkde.api.inputs import has_geometry
 from spatialkde.api.measures import Durations, Instants
 from spatialkde.api.observations import chosen_columns
-from spatialkde.api.per_axis import Ends
+from spatialkde.api.per_axis import Ends, pairs_per_axis, per_axis
 from spatialkde.api.space import Space
 from spatialkde.core.arrays import Floats
 from spatialkde.core.estimators.nodes import together
@@ -29,8 +30,13 @@ from spatialkde.plot.densities import Drawn, Ruler, draw_contours, draw_curves, 
 KINDS = ("curve", "violin", "contour")
 
 _STYLE = {"color": "c", "label": "label", "linewidth": "lw", "linestyle": "ls", "alpha": "alpha"}
+_BY_AXIS = dict.fromkeys(("bandwidth", "radius", "period", "cutoff"), per_axis) | {
+    "support": pairs_per_axis
+}
 _MASSES = (0.5, 0.8, 0.95)
-_MOST_DRAWN = 100
+_MARGIN = 20  # of a grid's steps: about the width of one kernel
+_SQUEEZE = 3  # how many times longer far values may make an axis
+_FEW_GROUPS, _MOST_DRAWN = 3, 100
 _IN_A_DAY = {"day": 1, "hour": 24, "minute": 1440, "second": 86_400, "millisecond": 86_400_000}
 _FIGURE: dict[str, Any] = {"figsize": (7, 4.8), "layout": "constrained"}
 
@@ -82,13 +88,22 @@ class Picture:
         if self.kind in (None, "contour") or placed or not isinstance(data, pd.DataFrame):
             return [fit_frame(data, method, columns, weights, by, options, job)]
         names = chosen_columns(data, columns, weights, by)
-        part = job.part(1 / len(names))
-        return [fit_frame(data, method, [name], weights, by, options, part) for name in names]
+        part, owns = job.part(1 / len(names)), [dict(options) for _ in names]
+        for option, split in _BY_AXIS.items():
+            for own, value in zip(owns, split(option, options.get(option), names), strict=True):
+                own.update({option: value} if option in options else {})
+        return [
+            fit_frame(data, method, [name], weights, by, own, part)
+            for name, own in zip(names, owns, strict=True)
+        ]
 
     def draw(self, fits: Sequence[Fits], ax: Axes | None, job: Job) -> Axes:
         """Draw on these Axes, or on those of a new figure."""
         kind, first = self._kind_for(fits), fits[0]
-        masses = checked_shares("mass", _MASSES if self.mass is None else self.mass, ends=False)
+        if not (ax is None or isinstance(ax, Axes)):
+            raise SpatialKDEError(f"ax= is of type {type(ax).__name__}. Give one matplotlib Axes.")
+        usual = _MASSES if len(first.results) <= _FEW_GROUPS else _MASSES[:1]
+        masses = checked_shares("mass", usual if self.mass is None else self.mass, ends=False)
         space = first.seen.space
         papers = [_paper(fits, axis) for axis in range(len(space.names))]
         drawn, hidden = [], np.zeros(len(papers), int)
@@ -153,26 +168,34 @@ class Picture:
                 f"One picture cannot show {count:,} densities; the limit is {_MOST_DRAWN}. Choose "
                 "fewer groups."
             )
+        style = self.style or {}
+        if "label" in style and count > 1:
+            raise SpatialKDEError(
+                "label= names one density, and these have their own. Leave it out."
+            )
+        if isinstance(style.get("color"), list) and len(style["color"]) != count:
+            raise SpatialKDEError(
+                f"color= is a list, and must have {count} colours: one for each density."
+            )
         return kind
 
     def _view(self, fits: Fits) -> tuple[list[Ends], list[int]]:
         """Return each axis's ends, and how many far values they leave out unasked."""
         bounds, hidden = fits.seen.space.bounds(self.bounds), []
         for axis, values in enumerate(fits.seen.points.T):
-            outline = together([each._density.outline(axis) for each in fits.results])
-            # As for a map's strays: farther from the middle 98% than that is wide.
-            skipped = math.ceil(len(values) / 100) if len(values) >= 20 else 0
-            low, high = np.partition(values, [skipped, -1 - skipped])[[skipped, -1 - skipped]]
-            room = high - low + 20 * outline.step
-            near = values[(low - room <= values) & (values <= high + room)]
-            narrowed = np.ptp(values) > 3 * (np.ptp(near) + 20 * outline.step)
+            outline = together([each.density.outline(axis) for each in fits.fitted])
+            margin = _MARGIN * outline.step
+            near = np.concatenate(
+                [_near(each.seen.points[:, axis], margin) for each in fits.fitted]
+            )
+            squeezed = np.ptp(values) > _SQUEEZE * (np.ptp(near) + margin)
             if (
-                narrowed
+                squeezed
                 and bounds[axis] == (None, None)
                 and outline.high - outline.low >= np.ptp(values)
             ):
                 margins = values.min() - outline.low, outline.high - values.max()
-                below, above = np.minimum(margins, room)
+                below, above = np.minimum(margins, np.ptp(near) + margin)
                 bounds[axis] = near.min() - below, near.max() + above
                 hidden.append(len(values) - len(near))
             else:
@@ -193,20 +216,19 @@ class Picture:
             self.size, bounds, "one" if kind == "contour" else self.total, job
         )
         scales, shifts = np.array([(paper.scale, paper.shift) for paper in papers]).T
-        nodes = [axis * k + c for axis, k, c in zip(nodes, scales, shifts, strict=True)]
+        placed = [axis * k + c for axis, k, c in zip(nodes, scales, shifts, strict=True)]
         keys: list[Any] = [None] if fits.keys is None else fits.keys.tolist()
         drawn = []
-        for key, estimator, values in zip(keys, fits.results, grids, strict=True):
+        for key, fit, values in zip(keys, fits.fitted, grids, strict=True):
             marks = np.empty(0)
             if kind == "contour":
-                marks = estimator.level(masses)
+                marks = fit.density.level(masses, job.part(0)) * fit.seen.space.per
             elif kind == "violin":
-                quartiles = estimator._density.quantile(np.array([0.25, 0.5, 0.75]), job.part(0))
-                marks = quartiles * scales + shifts
+                marks = _quartiles(fit, nodes[0], values, job.part(0)) * scales + shifts
             words = [name, None if fits.keys is None else key_in_words(key)]
             label = ", ".join(word for word in words if word is not None) or None
-            rows = estimator._marked()[: None if self.rug else 0] * scales + shifts
-            drawn.append(Drawn(label, nodes, values / scales[0] ** (kind == "curve"), rows, marks))
+            rows = fit.marked()[: None if self.rug else 0] * scales + shifts
+            drawn.append(Drawn(label, placed, values / scales[0] ** (kind == "curve"), rows, marks))
         return drawn
 
     def _density_label(self, fits: Fits, unit: str | None) -> str:
@@ -236,6 +258,22 @@ def _paper(fits: Sequence[Fits], axis: int, space: Space | None = None) -> _Pape
         unit = next((unit for unit, count in _IN_A_DAY.items() if days * count >= 2), "second")
         return _Paper(Ruler(f"{label} ({unit}s)"), _IN_A_DAY[unit], 0.0, unit)
     return _Paper(Ruler(label))
+
+
+def _near(values: Floats, margin: float) -> Floats:
+    """Drop the values that are farther from the middle 98% than that is wide, as strays are."""
+    skipped = math.ceil(len(values) / 100) if len(values) >= 20 else 0
+    low, high = np.partition(values, [skipped, -1 - skipped])[[skipped, -1 - skipped]]
+    room = high - low + margin
+    return np.compress((low - room <= values) & (values <= high + room), values)
+
+
+def _quartiles(fit: Fit, nodes: Floats, values: Floats, job: Job) -> Floats:
+    """Return the quartiles and the median. A circle is cut for them where it is emptiest."""
+    shares = np.array([0.25, 0.5, 0.75])
+    if fit.density.periodic:
+        shares = (shares + fit.density.cdf(nodes[[values.argmin()]], job)) % 1
+    return fit.density.quantile(shares, job)
 
 
 def _noted(ruler: Ruler, hidden: int) -> Ruler:

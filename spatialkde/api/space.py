@@ -15,7 +15,7 @@ from spatialkde.core.bandwidth import SELECTORS, Bandwidth, Sample, checked_cova
 from spatialkde.core.estimators.domain import Domain
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
-from spatialkde.errors import SpatialKDEError, one_of
+from spatialkde.errors import SpatialKDEError, TooLittleError, one_of
 
 DEFAULT_RULE = "silverman"
 
@@ -142,7 +142,7 @@ class Space:
         """Choose a width."""
         for axis, (low, high) in enumerate(sample.box):
             if low == high:
-                raise SpatialKDEError(
+                raise TooLittleError(
                     f"{self.in_words(axis)} has only one distinct value, from which no width can "
                     "be chosen. Give one with bandwidth=."
                 )

@@ -16,7 +16,7 @@ from spatialkde.core.bandwidth import (
 )
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
-from spatialkde.errors import SpatialKDEError, one_of
+from spatialkde.errors import SpatialKDEError, TooLittleError, one_of
 from spatialkde.geo.census import power_of_two, sketch_size, take_census
 from spatialkde.geo.ground import Ground
 from spatialkde.geo.units import distance, is_distance, metres_in, split_unit
@@ -81,7 +81,7 @@ def select_width(
     side = power_of_two(span * _FINEST_SHARE or 1.0) / metres
     places = take_census(xy, weights, side=side, most=_MOST_LOCATIONS, job=job)
     if len(places) < 2:
-        raise SpatialKDEError(
+        raise TooLittleError(
             "A radius cannot be chosen from fewer than two locations. Give one, such as radius=200."
         )
     # A census that had to coarsen still has the data's shape, but has lost count of the locations.

@@ -116,7 +116,7 @@ class DelimitedFile(Source):
                         f"{self.delimiter!r} need double quotes."
                     )
                 done = rows.line_num
-                if len(row) == width or any(row):
+                if len(row) == width or width == 1 or any(row):  # a lone column's blank is a gap
                     yield row
         except csv.Error:  # a field longer than any text
             raise refusal(unclosed) from None

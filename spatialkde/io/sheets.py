@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,8 +33,12 @@ def write_table(table: pa.Table, target: Path) -> None:
         if (delimiter := _DELIMITERS.get(target.suffix.lower())) is None:
             interruptibly(lambda: pyarrow.parquet.write_table(table, draft))
             return
-        names = _as_text(pa.chunked_array([table.column_names])).to_pylist()
-        cells = pa.table([_for_a_sheet(column) for column in table.columns], names)
+        # Arrow would write a duration as a bare count of ticks.
+        suffixes = ("_seconds" * pa.types.is_duration(field.type) for field in table.schema)
+        names = pa.chunked_array([[*map(str.__add__, table.column_names, suffixes)]])
+        cells = pa.table(
+            [_for_a_sheet(each) for each in table.columns], _as_text(names).to_pylist()
+        )
         options = pyarrow.csv.WriteOptions(delimiter=delimiter)
         interruptibly(lambda: pyarrow.csv.write_csv(cells, draft, options))
 
@@ -41,12 +46,9 @@ def write_table(table: pa.Table, target: Path) -> None:
 def _for_a_sheet(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if (
-        pa.types.is_duration(column.type)
-        or pa.types.is_nested(column.type)
-        or pa.types.is_binary(column.type)
-    ):
-        # Arrow would write a duration as a count of ticks, and the others not at all.
+    if pa.types.is_duration(column.type):
+        return pa.chunked_array([pa.array(column.to_pandas().dt.total_seconds())])
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):  # which CSV lacks
         words = column.to_pandas().map(str, na_action="ignore").astype("string")
         column = pa.chunked_array([pa.array(words, pa.string())])
     return _as_text(column) if is_text(column) else column
@@ -56,3 +58,11 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     runs = pc.and_not(*(pc.match_substring_regex(column, each) for each in (_FORMULA, _NUMBER)))
     return pc.if_else(runs, pc.utf8_replace_slice(column, 0, 0, "'"), column)
+
+
+def with_column(table: pa.Table, values: "pd.Series[float]") -> pa.Table:
+    """Add a column, under a name that the table does not have."""
+    name, column = str(values.name), pa.array(values)
+    while name in table.column_names:
+        name = f"kde_{name}"
+    return pa.table([*table.columns, column], [*table.column_names, name])

@@ -85,7 +85,7 @@ def draw_curves(
     lines = []
     for row, (curve, colour) in enumerate(zip(curves, _colours(len(curves), style), strict=True)):
         (x,) = curve.nodes
-        lines += ax.plot(x, curve.values, **{"label": curve.label, "color": colour} | style)
+        lines += ax.plot(x, curve.values, **_line(curve, colour, style))
         colour = lines[-1].get_color()
         ax.fill_between(x, curve.values, color=colour, alpha=0.25 / len(curves), linewidth=0)
         if len(ticks := _thinned(curve.rows[:, 0], x)):
@@ -117,13 +117,14 @@ def draw_violins(
             0.45 * violin.values / ((widest if one_scale else violin.values.max()) or 1),
         )
         held = np.convolve(violin.values > 1e-4 * violin.values.max(), np.ones(3), "same") > 0
-        outline: dict[str, Any] = {"color": colour or "C0", "alpha": 0.6, "linewidth": 1} | style
+        outline: dict[str, Any] = {"alpha": 0.6, "linewidth": 1} | style | {"color": colour or "C0"}
         ax.fill_betweenx(y, place - half, place + half, held, **outline)
         if len(ticks := _thinned(violin.rows[:, 0], y)):
             faint = min(0.5, max(0.05, 30 / len(ticks)))
             ax.hlines(ticks, place - 0.04, place + 0.04, color="0.15", linewidth=0.6, alpha=faint)
         lower, median, upper = violin.marks
-        ax.vlines(place, lower, upper, color="0.15", linewidth=4)
+        ends = ([lower], [upper]) if lower <= upper else ([y[0], lower], [upper, y[-1]])  # a circle
+        ax.vlines([place] * len(ends[0]), *ends, color="0.15", linewidth=4)
         ax.plot(place, median, "o", color="white", markeredgecolor="0.15", markersize=6)
     labels = [violin.label or "" for violin in violins]
     crowded = max(map(len, labels)) * len(labels) > 60
@@ -142,7 +143,7 @@ def draw_contours(
     """Draw the contours that hold the `masses`, each labelled with its own."""
     keys = []
     for sheet, colour in zip(sheets, _colours(len(sheets), style), strict=True):
-        (key,) = ax.plot([], [], **{"label": sheet.label, "color": colour} | style)
+        (key,) = ax.plot([], [], **_line(sheet, colour, style))
         colour, (x, y) = key.get_color(), sheet.nodes
         keys.append(key)
         inside = (sheet.rows >= [x[0], y[0]]).all(axis=1) & (sheet.rows <= [x[-1], y[-1]]).all(
@@ -171,10 +172,15 @@ def draw_contours(
     _legend(ax, keys, sheets, title)
 
 
+def _line(drawn: Drawn, colour: Any, style: dict[str, Any]) -> dict[str, Any]:
+    return {"label": drawn.label} | style | {"color": colour}
+
+
 def _colours(count: int, style: dict[str, Any]) -> list[Any]:
     """Return colours that never repeat. None takes the Axes' next, so that layers differ."""
     if "color" in style or count == 1:
-        return [None] * count
+        given = style.get("color")
+        return given if isinstance(given, list) else [given] * count
     if count <= len(mpl.rcParams["axes.prop_cycle"]):
         return [f"C{k}" for k in range(count)]
     return [tuple(colour) for colour in mpl.colormaps["turbo"](np.linspace(0.05, 0.95, count))]

@@ -66,6 +66,11 @@ def test_far_tails_count_their_mirror_images():
     assert KDE([0], bandwidth=1, support=(0, None)).logpdf(50) == pytest.approx(plain + np.log(2))
     assert KDE([0], bandwidth=1, period=100).logpdf(50) == pytest.approx(plain + np.log(2))
     assert KDE([0], bandwidth=1, period=1000).logpdf(950) == pytest.approx(plain)
+    matrix, images = [[1, 0.9], [0.9, 1]], [[k, 30] for k in range(60)]
+    expected = np.logaddexp.reduce(stats.multivariate_normal(cov=matrix).logpdf(images))
+    assert KDE([[0, 0]], bandwidth=matrix, period=[1, None]).logpdf([0, 30]) == pytest.approx(
+        expected
+    )
 
 
 @each_domain
@@ -82,6 +87,7 @@ def test_a_circle_has_no_seam():
     hours = np.random.default_rng(0).normal(0, 1, 500)
     midnight, noon = KDE(hours % 24, period=24), KDE(hours + 12, period=24)
     assert midnight.bandwidth.std == pytest.approx(KDE(hours).bandwidth.std)
+    assert midnight.cdf([-1, 47, 24]) == pytest.approx([midnight.cdf(23)] * 2 + [1])
     assert midnight.pdf([-1, 23, 47, 0.5]) == pytest.approx(noon.pdf([11, 11, 11, 12.5]))
 
 

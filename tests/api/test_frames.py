@@ -250,3 +250,19 @@ def test_points_are_screened_as_for_a_heatmap(gdf):
 def test_bad_calls_are_refused_by_cause(df, gdf, call, cause):
     with pytest.raises(SpatialKDEError, match=cause):
         call(df, gdf)
+
+
+def test_a_week_is_drawn_from_one_in_which_the_clocks_stay():
+    times = pd.Series(pd.date_range("2019-03-05", periods=900, freq="5h", tz="America/Chicago"))
+    assert times.kde.grid(period="7D", bandwidth="3h").index.is_unique
+    daily = times.kde.fit(period="1D", bandwidth="3h")
+    assert daily.cdf("09:00") == pytest.approx(daily.cdf("2019-07-04 09:00"))
+    assert daily.grid(bounds=("06:00", "18:00")).axes[0][0].year == 2019
+    with pytest.raises(SpatialKDEError, match="must be datetimes"):
+        times.kde.fit().pdf("09:00")
+
+
+def test_centuries_of_nanoseconds():
+    times = pd.Series([pd.Timestamp.min, *pd.date_range("1700", "2020", freq="YS", unit="ns")])
+    assert times.kde.grid().index[-1].year > 2020
+    assert times.kde.density().min() > 0

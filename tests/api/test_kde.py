@@ -241,8 +241,8 @@ def test_axes_of_very_different_sizes_lose_no_digits():
 
 
 def test_the_uniform_kernel_holds_its_rim():
-    density = KDE(np.arange(100), radius=3, kernel="uniform")
-    assert density.pdf(np.arange(3, 97)) == pytest.approx(7 / 600)
+    density = KDE(np.arange(1e5), radius=5, kernel="uniform")
+    np.testing.assert_allclose(density.pdf(np.arange(5, 1e5 - 5)), 11 / 1e6)
 
 
 def test_it_pickles_and_never_shares_the_input():
@@ -319,3 +319,12 @@ def test_bad_input_is_refused_by_cause(data, options, cause):
 def test_bad_calls_are_refused_by_cause(d, call, cause):
     with pytest.raises(SpatialKDEError, match=cause):
         call(KDE(clusters(99, d)))
+
+
+def test_extreme_weights_and_scales():
+    faint = KDE([0, 100], weights=[1, 1e-200], bandwidth=1).logpdf(100)
+    assert faint == pytest.approx(np.log(1e-200) + stats.norm.logpdf(0))
+    data, weights = np.append([1000, 1000], clusters(3000, 1)), np.append(1e17, np.ones(3001))
+    twin = KDE(data, weights=weights, bandwidth=1).leave_one_out()[0]
+    assert twin == pytest.approx(stats.norm.pdf(0) / 3001)
+    assert KDE(clusters(50, 20) * 1e-16, bandwidth=1e-17).pdf(np.full(20, 1e-13)) == 0

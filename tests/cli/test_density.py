@@ -81,6 +81,7 @@ def test_the_table_is_the_accessors_grid(df, source, flags, options):
 def test_rows_come_back_whole_with_their_densities(df):
     table = density("--columns", "A", "--per-row", "--log", "--leave-one-out", "--where", "w > 0")
     kept = df[df.w > 0]
+    assert table.a.tolist() == kept.a.tolist()
     assert (list(table), table.kind.tolist()) == ([*df, "log_density"], kept.kind.tolist())
     assert table.log_density.tolist() == pytest.approx(
         kept.a.kde.density(log=True, leave_one_out=True).tolist()
@@ -106,7 +107,7 @@ def test_points_are_found_and_have_ground_units(gdf):
 @pytest.mark.parametrize(
     "text",
     [
-        "x\n1.5\n2\n\n4.25\n",
+        "x\n1.5\n2\n4.25\n\n",
         "\ufeffx\r\n1,5\r\n2\r\n4,25\r\n",
         ",x\n0,1.5\n1,2\n2,4.25\n",
         "Lengths of things\n\nx;\n1,5;\n2;\n4,25;\n",
@@ -170,6 +171,7 @@ def test_json_and_a_plot(df, capsys):
         (None, "--columns a --cutoff 2", "--cutoff is not an option of --method 'kde'"),
         (None, "--columns when --bandwidth 2", "with its unit"),
         (None, "--columns a,b,w --plot p.png --size 3", "Contours take two"),
+        ("k,X,Y\na,1,2\n", "", "EPSG code with --crs"),
         ("1.5\n2.5\n", "", "no header"),
         ("x\n1\n2\nthree\n", "", "such as 'three'"),
         ("x\n01/02/2024\n", "", "either way round"),
@@ -182,3 +184,14 @@ def test_bad_input_is_refused_by_cause_and_nothing_is_written(text, flags, cause
     assert run(["density", "in.csv", "out.csv", *flags.split()]) == 1
     assert cause in capsys.readouterr().err
     assert sorted(path.name for path in Path().iterdir()) == ["in.csv", "in.parquet"]
+
+
+def test_a_blank_in_a_lone_column_keeps_its_row():
+    Path("one.csv").write_text("x\n1\n\n4\n")
+    assert density("--per-row", source="one.csv").density.isna().tolist() == [False, True, False]
+
+
+def test_durations_are_written_as_seconds():
+    Path("one.csv").write_text("wait\n0:01:00\n0:03:00\n")
+    assert run(["density", "one.csv", "out.csv", "--bounds", "0min", "4min", "--size", "3"]) == 0
+    assert pd.read_csv("out.csv").wait_seconds.tolist() == [0, 120, 240]

@@ -53,7 +53,7 @@ def test_the_lattice_bounds_its_own_error(kernel, d, accuracy, product, always_b
     reach = mixture.kernel.reach(1e-9)
     found = interpolated.estimate(mixture, queries, reach=reach, accuracy=accuracy, job=Job(2))
     values, bounds = found
-    assert np.isfinite(bounds).all()
+    assert np.median(bounds) < 30 * accuracy * values.max()
     assert (np.abs(values - exact(mixture, queries)) <= bounds + 3e-9).all()
 
 
@@ -67,7 +67,9 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("kernel", "d"), [("gaussian", 1), ("gaussian", 2), ("quartic", 1)])
+@pytest.mark.parametrize(
+    ("kernel", "d"), [("gaussian", 1), ("gaussian", 2), ("quartic", 1), ("exponential", 2)]
+)
 def test_large_sums_keep_the_promise_and_are_mostly_read_from_lattices(
     shape, kernel, d, monkeypatch
 ):
@@ -82,7 +84,7 @@ def test_large_sums_keep_the_promise_and_are_mostly_read_from_lattices(
         neighbours, "_walk", lambda m, q, *a: walked.append(len(q)) or walk(m, q, *a)
     )
     values = sum_at_points(mixture, centres, tolerance=1e-5, job=Job(2))
-    assert sum(walked) < 10_000
+    assert sum(walked) < 10_000 or kernel == "exponential"  # whose tips are always walked
     assert_close(values[some], expected, 1e-5)
     assert values.min() > 0
     assert np.array_equal(values, sum_at_points(mixture, centres, tolerance=1e-5, job=Job(3)))

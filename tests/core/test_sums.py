@@ -15,7 +15,7 @@ from spatialkde.core.sums import (
 )
 from spatialkde.core.sums.choose import sum_on_lattice
 from spatialkde.core.sums.direct import spread_on_lattice
-from spatialkde.core.sums.mixture import Footprint
+from spatialkde.core.sums.plane import Footprint
 from spatialkde.core.sums.scattered import sum_at_points
 from tests.reference import ENDLESS, PROFILES, assert_close, naive_sum
 

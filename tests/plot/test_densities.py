@@ -108,3 +108,22 @@ def test_bad_calls_are_refused_by_cause_and_open_no_figure(df, options, cause):
     with pytest.raises(SpatialKDEError, match=cause):
         df.assign(c=df.a**2).kde.plot(**options)
     assert not pyplot.get_fignums()
+
+
+def test_a_small_far_group_is_no_outlier(df):
+    far = pd.concat([df.assign(kind="big"), df[:2].assign(a=[500, 501], kind="small")])
+    ax = far.kde.plot(columns="a", by="kind", color=["red", "blue"])
+    assert (ax.get_xlabel(), ax.lines[1].get_color()) == ("a", "blue")
+    assert ax.lines[1].get_ydata().max() > 0.1
+
+
+def test_the_median_of_a_circle_may_lie_at_its_seam():
+    ax = pd.Series(np.linspace(-2, 3, 99) % 24).kde.plot(kind="violin", period=24)
+    assert ax.lines[0].get_ydata()[0] == pytest.approx(0.5, abs=1e-3)
+
+
+def test_columns_that_are_drawn_singly_have_their_own_options(df):
+    plot = df[["a", "b"]].abs().kde.plot
+    first, second = plot(kind="curve", bandwidth=[2, 1], support={"b": (0, None)}).lines
+    assert first.get_xdata()[0] < -9
+    assert second.get_xdata()[0] == 0

@@ -24,6 +24,11 @@ class Density(ABC):
         """The number of axes."""
         return 1
 
+    @property
+    def periodic(self) -> bool:
+        """Whether the first axis is a circle."""
+        return False
+
     @abstractmethod
     def pdf(self, points: Floats, job: Job) -> Floats:
         """Evaluate the density."""
@@ -80,8 +85,7 @@ class Density(ABC):
             t = frequencies[part]
             return np.asarray(np.exp(1j * t * middles) * np.sinc(t * widths / (2 * np.pi)) @ masses)
 
-        parts = chunks(len(frequencies), (1 << 20) // len(knots) + 1)
-        return np.concatenate([np.empty(0, complex), *job.map(of_part, parts)])
+        return by_parts(of_part, len(frequencies), len(knots), job)
 
     def level(self, masses: Floats, job: Job) -> Floats:
         """Return the densities at and above which lie these shares of the mass."""
@@ -122,6 +126,13 @@ class Density(ABC):
             knots, below = np.insert(knots, at + 1, middles), np.insert(below, at + 1, found)
             bent = np.insert(bent, at + 1, bent[at])
         return knots, below
+
+
+def by_parts(of_part: Callable[[slice], Complexes], count: int, terms: int, job: Job) -> Complexes:
+    """Work out `count` sums of so many terms, a few at a time so that they fit in the cache."""
+    return np.concatenate(
+        [np.empty(0, complex), *job.map(of_part, chunks(count, (1 << 20) // terms + 1))]
+    )
 
 
 def _any_between(rising: Floats, edges: Floats) -> Mask:

@@ -97,7 +97,8 @@ def images(
     `reaches` is in scales: one for all the points, or one for each.
     """
     reaches = np.broadcast_to(reaches, len(points)) * mixture.widest
-    waiting = [np.arange(len(points))] if len(points) else []
+    far = reaches > 2 * mixture.kernel.reach(0) * mixture.widest  # these few have many images
+    waiting = [np.flatnonzero(which) for which in (far, ~far) if which.any()]
     while waiting:
         some = waiting.pop()
         if (found := _images_of(domain, points[some], mixture, reaches[some])) is None:
@@ -116,12 +117,12 @@ def _images_of(
     tilt = np.linalg.eigvalsh(mixture.spread / np.outer(extents, extents))[-1]
     share = 0.0 if mixture.kernel.product else 1 / tilt
     usual = mixture.kernel.reach(0) * mixture.widest
+    lengths = max(_MOST_IMAGES ** (1 / sum(each.bounded for each in domain)) / 2 - 2, 1)
 
     for axis, (each, (low, high)) in enumerate(zip(domain, mixture.box, strict=True)):
-        # However faint a point's own sum, images many lengths past the usual reach add nothing.
-        margin = min(
-            reaches.max() * extents[axis], usual * extents[axis] + 8 * (each.high - each.low)
-        )
+        # A point so far out that it would have too many images keeps the nearest.
+        most = max(usual * extents[axis], lengths * (each.high - each.low))
+        margin = min(reaches.max() * extents[axis], most)
         found, along = [(owners, points, squares)], points[:, axis]
         for sign, shift in each.mirrors(margin):
             x = sign * along + shift

@@ -13,14 +13,13 @@ from spatialkde.core.arrays import (
     Complexes,
     Floats,
     Ints,
-    chunks,
     repeated,
     sums_by,
     take,
     unrepeated,
 )
 from spatialkde.core.bandwidth import Bandwidth, Sample
-from spatialkde.core.estimators.density import Density
+from spatialkde.core.estimators.density import Density, by_parts
 from spatialkde.core.estimators.domain import Domain, holds, images, wrapped
 from spatialkde.core.estimators.nodes import Outline, joined
 from spatialkde.core.job import Job
@@ -81,6 +80,11 @@ class KernelDensity(Density):
         return len(self.domain)
 
     @property
+    def periodic(self) -> bool:
+        """Whether the first axis is a circle."""
+        return self.domain[0].periodic
+
+    @property
     def shares(self) -> Floats:
         """Each kernel's share of the mass."""
         count = len(self.centres)
@@ -125,8 +129,9 @@ class KernelDensity(Density):
             for owners, places in images(self.domain, points[inside], mixture, reach):
                 found = sum_at_points(mixture, places, tolerance=tolerance, job=job.part(0))
                 sums += sums_by(inside[owners], found, len(sums))
-        sums *= np.exp(-mixture.log_unit_volume)
-        return sums
+        twos, rest = divmod(-mixture.log_unit_volume, math.log(2))  # the volume may be no double
+        sums *= math.exp(rest)
+        return np.ldexp(sums, int(twos), out=sums)
 
     def logpdf(self, points: Floats, job: Job) -> Floats:
         """Evaluate the log of the density, to within the tolerance however small the density is."""
@@ -147,7 +152,7 @@ class KernelDensity(Density):
         """Evaluate the density at every node of a grid."""
         mixture = self.mixture
         # A plane has methods of its own. Only the Gaussian is smooth enough to do better without.
-        smooth = mixture.kernel.name == "gaussian" and self.tolerance > 0
+        smooth = mixture.kernel.separable and self.tolerance > 0
         if len(axes) != 2 or smooth or self._folds or mixture.kernel.product:
             return super().on_axes(axes, job)
         (x, y), (dx, dy) = axes, ((axis[-1] - axis[0]) / (len(axis) - 1) for axis in axes)
@@ -194,8 +199,13 @@ class KernelDensity(Density):
         starts, stops = self.outline(0).islands()
         return starts[0], stops[-1]
 
-    def exact_cdf(self, x: Floats, job: Job) -> Floats:
+    def cdf(self, x: Floats, job: Job) -> Floats:
         """Return the mass at or below each x. On a circle, it is counted from the low end."""
+        line = self.domain[0]
+        return super().cdf(np.where(x == line.high, x, line.fold(x)) if line.periodic else x, job)
+
+    def exact_cdf(self, x: Floats, job: Job) -> Floats:
+        """Return the mass at or below each x."""
         if not self._folds:
             return self._cumulative(x, job).clip(0, 1)
         mixture, line = self.mixture, self.domain[0]
@@ -236,8 +246,7 @@ class KernelDensity(Density):
             dampings = transform(mixture.kernel, scaled[part, None] * stretches[:, None])
             return np.asarray((np.exp(1j * frequencies[part] @ self.centres.T) * dampings) @ shares)
 
-        parts = chunks(len(frequencies), (1 << 20) // self.centres.size + 1)
-        return np.concatenate([np.empty(0, complex), *job.map(of_part, parts)])
+        return by_parts(of_part, len(frequencies), self.centres.size, job)
 
     @cached_property
     def _folds(self) -> int:

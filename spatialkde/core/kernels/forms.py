@@ -15,7 +15,7 @@ from spatialkde.core.kernels.table import KERNELS, Kernel, endless, quadrature
 def kernel_form(name: str, product: bool = False, flattened: int = 0) -> Kernel:
     """Return a kernel of the table, as a product if asked, with so many axes integrated out."""
     kernel = KERNELS[name]
-    if name == "gaussian":  # it is its own product and its own marginal
+    if kernel.separable:
         return kernel
     if product:
         return Kernel(
@@ -44,7 +44,7 @@ def _compact_marginal(kernel: Kernel, axes: int) -> Kernel:
             total = total + weight * profile(q + (1 - q) * square)
         return total * np.sqrt(np.abs(1 - q)) ** axes
 
-    return Kernel(kernel.name, marginal)
+    return Kernel(kernel.name, marginal, cost=len(rule) * 2.0)
 
 
 def _matern(axes: int) -> Kernel:
@@ -67,4 +67,4 @@ def _matern(axes: int) -> Kernel:
             u = u + wanted - depth(u * u)
         return u
 
-    return endless("exponential", depth, tail=tail)
+    return endless("exponential", depth, tail=tail, cost=len(rule) * 4.0)

@@ -62,7 +62,7 @@ def transform(kernel: Kernel, frequencies: Floats) -> Floats:
     if kernel.product and dimensions > 1:
         return np.asarray(transform(kernel, frequencies[..., None]).prod(axis=-1))
     squares: Floats = np.square(frequencies).sum(axis=-1)
-    if kernel.name == "gaussian":
+    if kernel.separable:
         return np.exp(-squares / 2)
 
     from scipy import interpolate

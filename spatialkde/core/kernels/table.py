@@ -43,6 +43,11 @@ class Kernel:
         Where it has one at its centre: given ``n`` and ``u``, the coefficient of ``(u² - q)**n``.
         These two are optional, and only let the kernel be summed faster.
     product : bool
+    separable : bool
+        Whether it is its own product and its own marginal, as only the Gaussian is. It is then
+        also its own Fourier transform, and smooth throughout.
+    cost : float
+        About how many nanoseconds one value takes.
     """
 
     name: str
@@ -53,6 +58,8 @@ class Kernel:
     rim: tuple[float, ...] = ()
     cusp: Callable[[int, float], float] | None = None
     product: bool = False
+    separable: bool = False
+    cost: float = 0.4
 
     @property
     def power(self) -> int | None:
@@ -173,14 +180,14 @@ def _exponential_depth(q: Any) -> Any:
     return np.sqrt(q)
 
 
-def endless(name: str, depth: Callable[[Any], Any], **rest: Any) -> Kernel:
+def endless(name: str, depth: Callable[[Any], Any], cost: float = 0.8, **rest: Any) -> Kernel:
     """Make the kernel whose profile is ``exp(-depth(q))``."""
 
     @inlined
     def profile(q: Any) -> Any:
         return decay(depth(q))
 
-    return Kernel(name, profile, depth=depth, **rest)
+    return Kernel(name, profile, depth=depth, cost=cost, **rest)
 
 
 def _triangular_term(n: int, u: float) -> float:
@@ -206,7 +213,7 @@ KERNELS = {
             _cosine,
             rim=(0.0, math.pi / 4, math.pi / 16, math.pi * (12 - math.pi**2) / 384),
         ),
-        endless("gaussian", _gaussian_depth, tail=lambda depth: (2 * depth) ** 0.5),
+        endless("gaussian", _gaussian_depth, tail=lambda depth: (2 * depth) ** 0.5, separable=True),
         endless(
             "exponential", _exponential_depth, tail=lambda depth: depth, cusp=_exponential_term
         ),

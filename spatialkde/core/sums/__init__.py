@@ -6,6 +6,7 @@ is exactly 0 out of a compact kernel's reach. The number of threads never change
 `choose` sums on a raster's lattice, and `scattered` anywhere. Each compiles only what it needs.
 """
 
-from spatialkde.core.sums.mixture import Lattice, Mixture
+from spatialkde.core.sums.mixture import Mixture
+from spatialkde.core.sums.plane import Lattice
 
 __all__ = ["Lattice", "Mixture"]

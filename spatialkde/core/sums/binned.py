@@ -17,7 +17,8 @@ from numba import from_dtype
 from spatialkde.core.arrays import Floats, chunks, greatest
 from spatialkde.core.compiling import FINITE, FLOAT, compiled, reads, writes
 from spatialkde.core.job import Job
-from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture, scaled_distance
+from spatialkde.core.sums.mixture import Mixture
+from spatialkde.core.sums.plane import Footprint, Lattice, scaled_distance
 from spatialkde.core.sums.splines import Placement, scatter
 from spatialkde.core.sums.stencil import (
     ORDERS,

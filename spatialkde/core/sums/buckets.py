@@ -19,7 +19,8 @@ from spatialkde.core.compiling import (
 )
 from spatialkde.core.job import Job
 from spatialkde.core.simd import clamp
-from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
+from spatialkde.core.sums.mixture import Mixture
+from spatialkde.core.sums.plane import Footprint, Lattice
 
 BUCKET_TYPES = (reads(2), reads(2, INT), reads(2, INT))
 """The types of `Buckets.arguments`."""

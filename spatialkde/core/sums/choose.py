@@ -5,7 +5,8 @@ import numpy as np
 from spatialkde.core.arrays import Floats
 from spatialkde.core.job import Job
 from spatialkde.core.sums import exact
-from spatialkde.core.sums.mixture import TAIL_SHARE, Footprint, Lattice, Mixture
+from spatialkde.core.sums.mixture import TAIL_SHARE, Mixture
+from spatialkde.core.sums.plane import Footprint, Lattice
 
 _WORTH_BINNING = 5e7  # nanoseconds; below this the exact sum ends before SciPy has loaded
 

@@ -12,7 +12,8 @@ from spatialkde.core.kernels import Kernel
 from spatialkde.core.simd import LANES, clamp
 from spatialkde.core.sums.batches import batches
 from spatialkde.core.sums.buckets import BUCKET_TYPES, sort_into_buckets
-from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
+from spatialkde.core.sums.mixture import Mixture
+from spatialkde.core.sums.plane import Footprint, Lattice
 
 
 def row_cost(mixture: Mixture, nodes: float) -> float:

@@ -6,7 +6,8 @@ from spatialkde.core.arrays import Floats
 from spatialkde.core.job import Job
 from spatialkde.core.sums import direct, sweep
 from spatialkde.core.sums.batches import batches
-from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
+from spatialkde.core.sums.mixture import Mixture
+from spatialkde.core.sums.plane import Footprint, Lattice
 
 _SORT_COST = 10  # nanoseconds a kernel
 _LONGEST_ROW = 2e8  # nanoseconds; a row is the least that a thread does between looks at Ctrl-C

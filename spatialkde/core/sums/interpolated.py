@@ -18,13 +18,12 @@ from spatialkde.core.job import Job
 from spatialkde.core.sums import neighbours
 from spatialkde.core.sums.batches import octaves
 from spatialkde.core.sums.mixture import Mixture, whiten
-from spatialkde.core.sums.plans import Plan, plans_for, stencils_of, term_heights
+from spatialkde.core.sums.plans import TIP, Plan, plans_for, stencils_of, term_heights
 from spatialkde.core.sums.splines import Placement, gather, scatter
 from spatialkde.core.sums.stencil import Convolver, Stencil
 
 Window = list[list[float]]
 
-_TIP = 0.5  # scales
 _SHORT = 1 << 19  # products, below which a plain convolution beats the FFT
 
 
@@ -67,10 +66,7 @@ def estimate(
     """
     reach = math.ceil(2 * reach) / 2  # so that stencils are met again
     if not mixture.stretched:
-        found = _estimate_alike(mixture, queries, reach, accuracy, job)
-        if found is None and mixture.kernel.cusp and not mixture.kernel.compact:
-            return _estimate_without_tip(mixture, queries, reach, accuracy, job)
-        return found
+        return _estimate_alike(mixture, queries, reach, accuracy, job)
     if mixture.kernel.compact:
         return None
     out = np.zeros((2, len(queries)))
@@ -137,20 +133,6 @@ def _estimate_alike(
     return out
 
 
-def _estimate_without_tip(
-    mixture: Mixture, queries: Floats, reach: float, accuracy: float, job: Job
-) -> Floats | None:
-    """Bin a kernel's smooth body, and sum the small tip that has its cusp directly."""
-    from spatialkde.core.sums.split import without_tip
-
-    body, tip = without_tip(mixture.kernel, _TIP)
-    found = _estimate_alike(replace(mixture, kernel=body), queries, reach, accuracy, job.part(0.5))
-    if found is not None:
-        tips = replace(mixture, kernel=tip, spread=mixture.spread * _TIP**2)
-        found[0] += neighbours.sums(tips, queries, 0, job.part(0.5))
-    return found
-
-
 def _exactly(mixture: Mixture, queries: Floats, accuracy: float, job: Job) -> Floats:
     return np.outer([1, accuracy], neighbours.sums(mixture, queries, accuracy, job))
 
@@ -204,7 +186,11 @@ def _read_lattice(piece: _Piece, plan: Plan, job: Job) -> Floats:
     )
     for term, _ in others:
         spline += term
-    return gather(spline, bounds, queries, inner, order, job.part(0.7))
+    found = gather(spline, bounds, queries, inner, order, job.part(0.7))
+    if plan.tip is not None:
+        tips = replace(mixture, kernel=plan.tip, spread=mixture.spread * TIP**2)
+        found[0] += neighbours.sums(tips, queries, 0, job.part(0))
+    return found
 
 
 def _convolved(bins: Floats, stencil: Stencil) -> tuple[Floats, Floats]:

@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Ints, chunks, sums_by, take, unrepeated
+from spatialkde.core.arrays import Floats, Ints, chunks, sums_by, unrepeated
 from spatialkde.core.compiling import FINITE, FLOAT, INT, compiled, inlined, reads, summing, writes
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import ROUND_OFF, Kernel
-from spatialkde.core.simd import clamp, decay
+from spatialkde.core.simd import decay
 from spatialkde.core.sums.mixture import Mixture
 from spatialkde.core.sums.tree import (
     AXIS,
@@ -41,10 +41,10 @@ from spatialkde.core.sums.tree import (
 
 _LEAF = 256
 _MANY = 1 << 22  # pairs, from which merging and ordering the points pays
-_LEAST_TASK, _MOST_TASK = 1 << 19, 1 << 27  # pairs, if every kernel reached every query
+_LEAST_TASK, _MOST_TASK = 5e5, 2e8  # nanoseconds, if every kernel reached every query
 _NOWHERE = 1e305  # a q beyond any reach
 _LEEWAY = 100.0  # the log of how many times its level a term may be
-_RIM = 1 + 1e-12  # whitening must not push a point off the uniform kernel's rim
+_RIM = 1 + 1e-9  # whitening must not push a point off the uniform kernel's rim
 
 
 def sums(mixture: Mixture, queries: Floats, share: float, job: Job) -> Floats:
@@ -65,7 +65,7 @@ def log_sums(
 def is_quicker(mixture: Mixture, queries: Floats, reach: float, nanoseconds: float) -> bool:
     """Say whether `sums` is likely to end within this time."""
     least = 2e4 + 5 * len(mixture) + 100 * len(queries)
-    all_pairs = len(mixture) * len(queries) * (0.4 if mixture.kernel.compact else 0.8)
+    all_pairs = len(mixture) * len(queries) * mixture.kernel.cost
     if least > nanoseconds or least + all_pairs < nanoseconds:
         return least < nanoseconds
     some = mixture[:: len(mixture) // 256 + 1]
@@ -92,11 +92,14 @@ def _collect(
     asked, answers = asked[order], _inverse(order)[answers]
     found = _walk(merged, queries[asked], share, None if skips is None else skips[asked], job)
     multiples, depths = (each[answers] for each in found)
-    if without is None or skips is None:
+    if without is None:
         return multiples, depths
 
-    with np.errstate(divide="ignore"):  # put back the twins of each kernel that was left out
-        twins = np.log(merged.heights[skips] - take(mixture.heights, without))
+    # Put back the twins of each kernel that was left out. Taking a heavy one off would lose them.
+    heavy = mixture.heights > merged.heights[kinds] / 2
+    rests = sums_by(kinds, np.where(heavy, 0, mixture.heights))[kinds]
+    with np.errstate(divide="ignore"):
+        twins = np.log(np.where(heavy, rests, merged.heights[kinds] - mixture.heights)[without])
         logs = np.logaddexp(np.log(multiples) - depths, twins + mixture.log_terms(without, queries))
     return np.ones(len(logs)), -logs
 
@@ -113,10 +116,11 @@ def _walk(
     collect = _collector(mixture.kernel, mixture.dimensions, mixture.stretched)
     floor = math.log(mixture.total_height / max(share, ROUND_OFF))
 
-    pairs = min(max(len(mixture) * len(queries) // 16, _LEAST_TASK), _MOST_TASK)
+    each = len(mixture) * (mixture.kernel.cost + 0.1 * mixture.dimensions)
+    task = min(max(each * len(queries) / 16, _LEAST_TASK), _MOST_TASK)
     job.map(
         lambda part: collect(*tree, white[part], skips[part], floor, out[0, part], out[1, part]),
-        chunks(len(queries), pairs // len(mixture) + 1),
+        chunks(len(queries), int(task / each) + 1),
     )
     return out[0], out[1]
 
@@ -136,7 +140,8 @@ def _itself(q: Any) -> Any:
 def _collector(kernel: Kernel, dimensions: int, stretched: bool) -> Callable[..., None]:
     """Compile the walk with the kernel's profile and each axis inside its innermost loop."""
     profile, endless, product = kernel.profile, not kernel.compact, kernel.product
-    depth_at = kernel.depth or _itself  # a compact kernel is cut by q itself
+    depth_at = kernel.depth if endless else _itself  # a compact kernel is cut by q itself
+    assert depth_at is not None
     # The mean of a profile that is linear in q is the profile at the mean of q.
     linear = kernel.power in (0, 1) and not stretched
 
@@ -175,7 +180,8 @@ def _collector(kernel: Kernel, dimensions: int, stretched: bool) -> Callable[...
         # Whole vectors are quicker than a ragged end.
         for j in range(start, start + (stop - start + PADDING - 1) // PADDING * PADDING):
             found = term(table, np.uint64(j), x)
-            found = decay(clamp(found - level, -_LEEWAY, 4 * _LEEWAY)) if endless else found
+            if endless:
+                found = decay(max(found - level, -_LEEWAY)) if found - level < 700 else 0.0
             total += table[HEIGHT, np.uint64(j)] * found * ((j < stop) & (j != skip))
         return total
 

@@ -22,6 +22,8 @@ from spatialkde.core.sums.stencil import (
     stencil_values,
 )
 
+TIP = 0.5
+
 _SNUG_NODES, _MOST_NODES = 1 << 18, 1 << 23
 _CONVERGENCE = 4  # what each further term divides the error of a series in the stretch by
 
@@ -40,6 +42,9 @@ class Plan(NamedTuple):
         To a scale.
     half : int
         How many nodes the stencil extends.
+    tip : Kernel or None
+        Where a cusp is too sharp to bin, `kernel` is the smooth rest, and this is summed directly
+        at `TIP` times the scale.
     """
 
     kernel: Kernel
@@ -49,6 +54,7 @@ class Plan(NamedTuple):
     order: int
     steps: float
     half: int
+    tip: Kernel | None = None
 
     @property
     def extent(self) -> float:
@@ -81,7 +87,12 @@ def plans_for(
                 plans.append(Plan(kernel, dimensions, reach, terms, order, steps, half))
                 break
             steps *= float(np.clip(0.9 * over ** (1 / order), 1.08, 4))
-    return plans
+    if plans or stretched or kernel.compact or not kernel.cusp:
+        return plans
+    from spatialkde.core.sums.split import without_tip
+
+    body, tip = without_tip(kernel, TIP)
+    return [plan._replace(tip=tip) for plan in plans_for(body, dimensions, reach, False, accuracy)]
 
 
 @lru_cache(maxsize=16)

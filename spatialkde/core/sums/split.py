@@ -21,7 +21,8 @@ from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
 from spatialkde.core.simd import polynomial
 from spatialkde.core.sums import binned, exact
-from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
+from spatialkde.core.sums.mixture import Mixture
+from spatialkde.core.sums.plane import Footprint, Lattice
 
 _TIP_DEGREE = 5
 _TIP_STEPS = (2, 4, 8, 16, 32)  # a wider tip leaves a smoother body

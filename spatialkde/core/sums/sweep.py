@@ -29,7 +29,8 @@ from spatialkde.core.compiling import (
 from spatialkde.core.job import Job
 from spatialkde.core.simd import BLOCK, LANES, add_lanes, aligned_lines, clamp
 from spatialkde.core.sums.buckets import BUCKET_TYPES, sort_into_buckets
-from spatialkde.core.sums.mixture import Footprint, Lattice, Mixture
+from spatialkde.core.sums.mixture import Mixture
+from spatialkde.core.sums.plane import Footprint, Lattice
 
 HEIGHT_RANGE = 2.0**20
 """How far heights may differ in one sweep before the tall ones' round-off shows on the low ones."""
