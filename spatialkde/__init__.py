@@ -11,11 +11,11 @@ from spatialkde.errors import SpatialKDEError, SpatialKDEWarning
 from spatialkde.version import __version__
 
 if TYPE_CHECKING:
+    from spatialkde.api.bandwidth import Bandwidth
     from spatialkde.api.estimator import DensityGrid
     from spatialkde.api.fourier import Fourier
     from spatialkde.api.kde import KDE
     from spatialkde.api.surface import Surface, open_surface
-    from spatialkde.core.bandwidth import Bandwidth
     from spatialkde.geo.report import Report
 
 __all__ = [
@@ -36,7 +36,7 @@ __all__ = [
 
 # These load numba and PROJ, so they wait until they are asked for.
 _ON_USE = {
-    "Bandwidth": "core.bandwidth",
+    "Bandwidth": "api.bandwidth",
     "DensityGrid": "api.estimator",
     "Fourier": "api.fourier",
     "KDE": "api.kde",

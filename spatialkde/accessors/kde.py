@@ -37,4 +37,5 @@ class KDEAccessor:
     density = _method(frames.density)
     bandwidth = _method(frames.select_bandwidth)
     plot = _method(frames.plot)
+    plot_widths = _method(frames.plot_widths)
     heatmap = _method(heatmap)

@@ -29,6 +29,14 @@ def checked_tolerance(tolerance: Any) -> float:
     return float(tolerance)
 
 
+def checked_adjust(factor: Any, argument: str = "adjust") -> float:
+    """Return a factor on a width, or refuse it."""
+    real = isinstance(factor, float | numbers.Real) and not isinstance(factor, bool)
+    if not (real and 1e-6 <= float(factor) <= 1e6):
+        raise SpatialKDEError(f"{argument}={factor!r} is not a factor. Give one such as 0.5 or 2.")
+    return float(factor)
+
+
 def checked_flag(argument: str, value: Any) -> bool:
     """Return an option that is on or off. Text such as "no" would pass for on."""
     if not isinstance(value, bool | np.bool_):

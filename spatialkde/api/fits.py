@@ -9,19 +9,19 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
+from spatialkde.api.bandwidth import Bandwidth
 from spatialkde.api.checks import checked_flag
 from spatialkde.api.estimator import Estimator, fit_of, smoothing_of
 from spatialkde.api.fit import Fit, grid_values
 from spatialkde.api.fourier import Fourier
 from spatialkde.api.groups import key_in_words
-from spatialkde.api.kde import KDE, sample_within
+from spatialkde.api.kde import KDE
 from spatialkde.api.observations import Observations, OnTheGround, observe
 from spatialkde.api.per_axis import Ends
+from spatialkde.api.widths import WidthOptions, sample_and_width
 from spatialkde.core.arrays import Floats
-from spatialkde.core.bandwidth import SELECTORS, SHAPES, Bandwidth
-from spatialkde.core.estimators.domain import unrolled
+from spatialkde.core.bandwidth.selectors import SELECTORS
 from spatialkde.core.job import Job
-from spatialkde.core.kernels import kernel_named
 from spatialkde.errors import SpatialKDEError, TooLittleError, one_of, suggest
 
 Result = TypeVar("Result")
@@ -135,33 +135,30 @@ def fit_frame(
     return Fits(seen, found.keys, found.results)
 
 
-def choose_widths(
-    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any], job: Job
-) -> ByGroup[Bandwidth]:
-    """Read the data once, and choose each group's width."""
+def read_for_widths(
+    data: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any], job: Job
+) -> tuple[Observations, dict[str, Any]]:
+    """Read the data for `widths_by_group`, and return the options that are left for it."""
     ground, options = _split(options)
-    known = ("kernel", "product", "shape", "support", "period")
+    known = (*WidthOptions._fields[2:], "support", "period")
     _refuse_others(options, known, "has no part in choosing a width")
-    kernel = kernel_named(options.get("kernel", "gaussian"))
-    product = checked_flag("product", options.get("product", False))
-    shape = None if options.get("shape") is None else one_of("shape", options["shape"], SHAPES)
-    period = options.get("period")
     seen = observe(
-        data,
-        columns=columns,
-        weights=weights,
-        by=by,
-        period=period,
-        ground=ground,
+        data, columns=columns, weights=weights, by=by, period=options.get("period"), ground=ground,
         workers=job.workers,
-    )
-    space, domain = seen.space, seen.space.domain(options.get("support"), period)
-    rule = space.width(None, method and one_of("method", method, SELECTORS), kernel, product)
-    assert isinstance(rule, str)
+    )  # fmt: skip
+    return seen, options
+
+
+def widths_by_group(
+    seen: Observations, method: Any, options: dict[str, Any], job: Job
+) -> ByGroup[Bandwidth]:
+    """Choose each group's width. On the ground it is by default a heatmap's, for the quartic."""
+    rest = {"kernel": "quartic" if seen.space.on_the_ground else "gaussian"} | options
+    domain = seen.space.domain(rest.pop("support", None), rest.pop("period", None))
+    wanted = WidthOptions(None if method is None else one_of("method", method, SELECTORS), **rest)
 
     def choose(some: Observations) -> Bandwidth:
-        sample = unrolled(domain, sample_within(some, domain))
-        return space.select(rule, sample, kernel, product, shape, job.part(0))
+        return sample_and_width(some, domain, wanted, job.part(0))[1]
 
     return _by_group(seen, choose, lambda _, whole: whole, job)
 

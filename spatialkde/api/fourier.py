@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from spatialkde.api.estimator import Estimator
 from spatialkde.api.measures import DAY
 from spatialkde.api.progress import Progress
-from spatialkde.core.bandwidth import Bandwidth
+from spatialkde.core.bandwidth import Width
 from spatialkde.core.estimators.domain import Range
 from spatialkde.core.estimators.fourier import choose_cutoff, sharp_density
 from spatialkde.core.estimators.kernel_density import KernelDensity
@@ -78,7 +78,7 @@ class Fourier(Estimator):
                     sample.points[:, 0], sample.weights, self._cutoff, job
                 )
             else:
-                width = Bandwidth("gaussian", np.array([[self._cutoff**-2]]))
+                width = Width("gaussian", np.array([[self._cutoff**-2]]))
                 self._density = KernelDensity.of(sample, width, (Range(),), _TOLERANCE)
 
     @property

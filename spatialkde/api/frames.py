@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
+    from spatialkde.api.bandwidth import Bandwidth
     from spatialkde.api.estimator import Estimator
     from spatialkde.api.progress import Progress
-    from spatialkde.core.bandwidth import Bandwidth
 
 Columns = Hashable | Sequence[Hashable]
 
@@ -172,25 +172,29 @@ def select_bandwidth(
     ----------
     data : array of shape (n,) or (n, d), Series or DataFrame
         The accessor passes its own frame.
-    method : {"silverman", "normal", "scott", "arcgis"}, optional
-        By default the rule that `KDE` uses.
+    method : str, optional
+        A search of the data: ``"plugin"``, ``"scv"``, ``"lscv"`` or ``"likelihood"`` in up to 6
+        dimensions, ``"diffusion"`` or ``"blocks"`` in up to 2, or ``"sheather-jones"`` in 1. Or a
+        rule: ``"normal"``, ``"silverman"``, ``"scott"``, ``"oversmoothed"`` or ``"arcgis"``. The
+        default is that of `KDE`, and for points on the ground that of `heatmap`.
     columns, weights, by, workers, progress : optional
         As for `fit`.
     **options
-        `kernel`, `product`, `support` and `period` as for `KDE`, and `shape`: ``"full"`` (the
-        default) for a matrix that tilts with the data, ``"diagonal"`` for a width on each axis,
-        or ``"scalar"`` for one width.
+        `kernel`, `product`, `adjust`, `support` and `period` as for `KDE`. `shape` is ``"full"``
+        for a matrix that tilts, ``"diagonal"`` for a width on each axis, or ``"scalar"`` for one
+        width. For ``"lscv"``, `folds` leaves out one of so many folds at a time, dealt by `seed`.
 
     Returns
     -------
     Bandwidth
         With `by`, a dict that has one for each group.
     """
-    from spatialkde.api.fits import choose_widths
+    from spatialkde.api.fits import read_for_widths, widths_by_group
     from spatialkde.api.progress import running
 
     with running("Bandwidth", workers, progress) as job:
-        return choose_widths(data, method, columns, weights, by, options, job).handed_over()
+        seen, options = read_for_widths(data, columns, weights, by, options, job)
+        return widths_by_group(seen, method, options, job).handed_over()
 
 
 def plot(
@@ -249,3 +253,36 @@ def plot(
     with running("Density", workers, progress) as job:
         fits = picture.fit(data, method, columns, weights, by, options, job.part(0.2))
         return picture.draw(fits, ax, job.part(0.8))
+
+
+def plot_widths(
+    data: Any,
+    /,
+    *,
+    factors: Sequence[float] = (0.5, 1, 2),
+    workers: int | None = None,
+    progress: Progress = None,
+    **options: Any,
+) -> list[Axes]:
+    """Draw the rows' density at half, once and twice its width, side by side in a new figure.
+
+    Parameters
+    ----------
+    data : Series or DataFrame
+        The accessor passes its own frame.
+    factors : list of float
+        The multiples of the width to draw.
+    workers, progress, **options
+        As for `plot`. Points on the ground are drawn as heatmaps, and take that call's options.
+
+    Returns
+    -------
+    list of matplotlib Axes
+    """
+    from matplotlib import pyplot
+
+    from spatialkde.api.progress import running
+    from spatialkde.api.trials import draw_widths
+
+    with running("Density", workers, progress) as job:
+        return draw_widths(data, factors, options, pyplot.figure, job)

@@ -1,24 +1,27 @@
 """The axes of points on the ground: metres in a plane where distances are true."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from spatialkde.api.bandwidth import METRES, on_the_ground
 from spatialkde.api.inputs import locate
 from spatialkde.api.measures import Measure
 from spatialkde.api.per_axis import Ends
 from spatialkde.api.space import Space
 from spatialkde.core.arrays import Floats
-from spatialkde.core.bandwidth import Bandwidth, Sample
+from spatialkde.core.bandwidth import Sample, Width
+from spatialkde.core.bandwidth.selectors import Selection
 from spatialkde.core.estimators.domain import Domain
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
 from spatialkde.errors import SpatialKDEError
 from spatialkde.geo.ground import Ground
 from spatialkde.geo.site import window_of
-from spatialkde.geo.smoothing import read_width, select_width
+from spatialkde.geo.smoothing import MAP_SELECTOR, read_width, select_width
 from spatialkde.geo.units import LABELS, SQUARE_METRES, value_units
 
 
@@ -50,6 +53,16 @@ class GroundSpace(Space):
     def unit(self) -> str:
         """That area in words."""
         return LABELS[self.area]
+
+    @cached_property
+    def units(self) -> tuple[str, ...]:
+        """Metres, if there is a CRS."""
+        return METRES if self.crs else ("", "")
+
+    @property
+    def default_selector(self) -> str:
+        """What chooses a width unasked."""
+        return MAP_SELECTOR
 
     @property
     def crs(self) -> Any:
@@ -100,29 +113,15 @@ class GroundSpace(Space):
             )
         return super().domain(None, None)
 
-    def width(self, radius: Any, bandwidth: Any, kernel: Kernel, product: bool) -> Bandwidth | str:
+    def width(self, radius: Any, bandwidth: Any, kernel: Kernel, product: bool) -> Width | str:
         """Read a width as `heatmap` does."""
+        bandwidth = on_the_ground(bandwidth, self.crs is not None)
         return read_width(radius, bandwidth, kernel, self.source, product=product)
 
-    def select(
-        self,
-        method: str,
-        sample: Sample,
-        kernel: Kernel,
-        product: bool,
-        shape: str | None,
-        job: Job,
-    ) -> Bandwidth:
+    def select(self, sample: Sample, selection: Selection, job: Job) -> Width:
         """Choose a width as `heatmap` does."""
-        if shape not in (None, "scalar"):
-            raise SpatialKDEError(
-                f"A width that is chosen on the ground is round: drop shape={shape!r}."
-            )
-        span = float(np.hypot(*np.diff(sample.box).ravel()))
-        return select_width(
-            method, sample.points, sample.weights, kernel, span=span, metres=1.0, job=job,
-            product=product,
-        )  # fmt: skip
+        xy, span = sample.points / self.work.metres, float(np.hypot(*np.ptp(sample.box, axis=1)))
+        return select_width(selection, xy, sample.weights, span=span, ground=self.work, job=job)
 
     def marginal(self, axes: list[int]) -> Space:
         """Return the space of these axes alone, in plain metres."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from spatialkde.api.bandwidth import Bandwidth
     from spatialkde.api.surface import Surface
-    from spatialkde.core.bandwidth import Bandwidth
 
 
 def heatmap(
@@ -20,6 +20,7 @@ def heatmap(
     crs: Any = None,
     radius: ArrayLike | tuple[ArrayLike, str] | None = None,
     bandwidth: ArrayLike | tuple[ArrayLike, str] | Bandwidth | None = None,
+    adjust: float = 1.0,
     cell_size: float | str | None = None,
     kernel: str = "quartic",
     weights: ArrayLike | None = None,
@@ -47,12 +48,14 @@ def heatmap(
     crs : optional
         What plain coordinates are in: an EPSG code, or anything else that pyproj takes.
     radius : distance, str or array, optional
-        Where the kernel ends. It may instead name a selector (``"normal"``, the default, or
-        ``"arcgis"``), name a column, or hold a value for each row. The last two take a unit as
-        ``"column ft"`` and ``(values, "ft")``.
+        Where the kernel ends. It may instead name a selector (``"blocks"``, the default, or any of
+        `select_bandwidth`), name a column, or hold a value for each row. The last two take a unit
+        as ``"column ft"`` and ``(values, "ft")``.
     bandwidth : distance, pair of distances, 2 × 2 matrix or str, optional
         In place of `radius`: the kernel's standard deviation, one for each axis, its covariance,
         or a selector.
+    adjust : float
+        A factor on the width, however that is set.
     cell_size : distance, optional
         By default a round size near a tenth of the radius, coarser if the grid would pass 25
         million cells. A grid past 250 million is refused.
@@ -112,8 +115,8 @@ def heatmap(
             points, x=x, y=y, crs=crs, weights=weights, radius=radius, job=job.part(0.05)
         )
         request = read_request(
-            events, radius=radius, bandwidth=bandwidth, cell_size=cell_size, kernel=kernel,
-            weighted=weights is not None, units=units, bounds=bounds, like=like, to_crs=to_crs,
-            strays=strays, tolerance=tolerance,
+            events, radius=radius, bandwidth=bandwidth, adjust=adjust, cell_size=cell_size,
+            kernel=kernel, weighted=weights is not None, units=units, bounds=bounds, like=like,
+            to_crs=to_crs, strays=strays, tolerance=tolerance,
         )  # fmt: skip
         return Surface(**vars(make_heatmap(events, request, job.part(0.95))))

@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from spatialkde.api.checks import check_one_width, checked_flag, checked_tolerance
+from spatialkde.api.bandwidth import Bandwidth
+from spatialkde.api.checks import checked_flag, checked_tolerance
 from spatialkde.api.estimator import Estimator, fit_of
-from spatialkde.api.observations import Observations
 from spatialkde.api.per_axis import is_list
 from spatialkde.api.progress import Progress
-from spatialkde.core.bandwidth import Bandwidth, Sample
-from spatialkde.core.estimators.domain import Domain, unrolled, wrapped
+from spatialkde.api.widths import WidthOptions, sample_and_width
 from spatialkde.core.estimators.kernel_density import KernelDensity
-from spatialkde.core.kernels import kernel_named
 from spatialkde.errors import SpatialKDEError, suggest
 
 
@@ -32,10 +30,14 @@ class KDE(Estimator):
     data : array of shape (n,) or (n, d), Series or DataFrame
         Numbers, datetimes or timedeltas. Geometries are points on the ground, as for `heatmap`.
     bandwidth : width by axis, d × d matrix, Bandwidth or str, optional
-        The kernel's standard deviation, or its covariance, or a rule: ``"silverman"`` (the
-        default), ``"normal"`` or ``"scott"``.
+        The kernel's standard deviation, or its covariance, or a selector of `select_bandwidth`.
+        The default is ``"plugin"``, and above 6 dimensions ``"normal"``.
     radius : width by axis or str, optional
         In place of `bandwidth`: where the kernel ends.
+    adjust : float
+        A factor on the width, however that is set.
+    shape : {"full", "diagonal", "scalar"}, optional
+        What a selector may choose: see `select_bandwidth`.
     kernel : str
         ``"gaussian"``, ``"quartic"``, ``"epanechnikov"``, ``"triweight"``, ``"tricube"``,
         ``"triangular"``, ``"cosine"``, ``"uniform"`` or ``"exponential"``.
@@ -82,6 +84,8 @@ class KDE(Estimator):
         *,
         bandwidth: Any = None,
         radius: Any = None,
+        adjust: float = 1.0,
+        shape: str | None = None,
         kernel: str = "gaussian",
         weights: ArrayLike | None = None,
         support: Any = None,
@@ -92,25 +96,20 @@ class KDE(Estimator):
         workers: int | None = None,
         progress: Progress = None,
     ) -> None:
-        check_one_width(radius, bandwidth)
-        named, tolerance = kernel_named(kernel), checked_tolerance(tolerance)
-        adaptive, product = checked_flag("adaptive", adaptive), checked_flag("product", product)
+        tolerance, adaptive = checked_tolerance(tolerance), checked_flag("adaptive", adaptive)
         seen = self._observe(data, weights, period, workers, progress)
         domain = seen.space.domain(support, period)
-        sample = sample_within(seen, domain)
-        width = seen.space.width(radius, bandwidth, named, product)
+        options = WidthOptions(bandwidth, radius, kernel, product, adjust, shape)
         with self._running() as job:
-            if isinstance(width, str):
-                width = seen.space.select(
-                    width, unrolled(domain, sample), named, product, None, job
-                )
+            sample, width = sample_and_width(seen, domain, options, job.part(0.5))
             self._density = KernelDensity.of(sample, width, domain, tolerance)
             if adaptive:
-                self._density = self._density.adapted(job)
+                self._density = self._density.adapted(job.part(0.5))
 
     @property
     def bandwidth(self) -> Bandwidth:
         """The kernel's width. An adaptive estimate's widths vary about it."""
+        assert isinstance(self._density.bandwidth, Bandwidth)
         return self._density.bandwidth
 
     def leave_one_out(self, *, log: bool = False) -> Any:
@@ -174,31 +173,8 @@ class KDE(Estimator):
         return f"KDE({size}, {self.bandwidth!r}{adaptive})"
 
     def _smoothing(self) -> dict[str, Any]:
-        return {"bandwidth": self.bandwidth, "radius": None}
+        return {"bandwidth": self.bandwidth, "radius": None, "adjust": 1.0, "shape": None}
 
     def describe(self) -> dict[str, Any]:
         """Return the method and its settings, as plain values."""
-        width = self.bandwidth
-        return {
-            "method": "kde", "kernel": width.kernel, "rule": width.method,
-            "bandwidth": width.std.tolist(), "matrix": width.matrix.tolist(),
-            "radius": width.radius,
-        }  # fmt: skip
-
-
-def sample_within(seen: Observations, domain: Domain) -> Sample:
-    """Return the points that have a weight, on their circles. Refuse any outside the support."""
-    for axis, (low, high, periodic) in enumerate(domain):
-        if periodic or not domain[axis].bounded:
-            continue
-        values = seen.points[:, axis]
-        outside = (values < low) | (values > high)
-        if (outside := outside if seen.weights is None else outside & (seen.weights > 0)).any():
-            first = int(outside.argmax())
-            value = seen.space.measures[axis].write(values[first : first + 1])[0]
-            raise SpatialKDEError(
-                f"{seen.space.in_words(axis)} has {value} in row {seen.label_of(first)!r}, the "
-                f"first of {outside.sum():,} values outside support=. Widen it, or drop those rows."
-            )
-    sample = seen.sample()
-    return sample.moved_to(wrapped(domain, sample.points))
+        return {"method": "kde"} | self.bandwidth.describe()

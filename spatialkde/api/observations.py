@@ -1,6 +1,6 @@
 """Turn an array, a frame's columns or its points into a sample, with an account of the rows."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
@@ -84,6 +84,8 @@ class Observations:
             raise SpatialKDEError("Every weight is 0, so there is no density. Check weights=.")
         heard = self if least(self.weights) else self[np.flatnonzero(self.weights)]
         assert heard.weights is not None
+        if not np.ptp(heard.weights):  # equal weights are as none, to the last digit
+            return Sample.of(heard.points, repeated(heard.weights[0], len(heard.weights)))
         return Sample(heard.points, heard.weights, effective_size(heard.weights), heard.box)
 
     def label_of(self, point: int) -> Hashable:
@@ -119,7 +121,7 @@ def observe(
 ) -> Observations:
     """Read the data, and set aside the rows that lack a value, a weight or a group."""
     given = [name for name, value in zip(ground._fields, ground, strict=True) if value is not None]
-    if columns is None and ({"x", "y", "crs"} & {*given} or has_geometry(data)):
+    if is_on_the_ground(data, columns, ground._asdict() if given else {}):
         return _on_the_ground(data, weights, by, ground, workers)
     if given:
         raise SpatialKDEError(
@@ -140,6 +142,12 @@ def observe(
         weights = per_row("weights", weights, data, labels, positive=False).copy()
     groups = None if by is None else read_groups(by, data, labels)
     return _screened(Observations(space, frozen(points), weights, labels, None, groups))
+
+
+def is_on_the_ground(data: Any, columns: Any, options: Mapping[str, Any]) -> bool:
+    """Say whether the data are points on the ground, and not plain columns."""
+    placed = any(options.get(name) is not None for name in ("x", "y", "crs"))
+    return columns is None and (placed or has_geometry(data))
 
 
 def _screened(seen: Observations) -> Observations:

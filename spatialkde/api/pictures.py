@@ -16,9 +16,8 @@ from spatialkde.api.checks import checked_flag, checked_shares
 from spatialkde.api.fit import Fit
 from spatialkde.api.fits import Fits, fit_frame
 from spatialkde.api.groups import key_in_words
-from spatialkde.api.inputs import has_geometry
 from spatialkde.api.measures import Durations, Instants
-from spatialkde.api.observations import chosen_columns
+from spatialkde.api.observations import chosen_columns, is_on_the_ground
 from spatialkde.api.per_axis import Ends, pairs_per_axis, per_axis
 from spatialkde.api.space import Space
 from spatialkde.core.arrays import Floats
@@ -26,6 +25,7 @@ from spatialkde.core.estimators.nodes import together
 from spatialkde.core.job import Job
 from spatialkde.errors import SpatialKDEError, one_of
 from spatialkde.plot.densities import Drawn, Ruler, draw_contours, draw_curves, draw_violins
+from spatialkde.plot.figures import FIGURE, axes_or_new
 
 KINDS = ("curve", "violin", "contour")
 
@@ -38,7 +38,6 @@ _MARGIN = 20  # of a grid's steps: about the width of one kernel
 _SQUEEZE = 3  # how many times longer far values may make an axis
 _FEW_GROUPS, _MOST_DRAWN = 3, 100
 _IN_A_DAY = {"day": 1, "hour": 24, "minute": 1440, "second": 86_400, "millisecond": 86_400_000}
-_FIGURE: dict[str, Any] = {"figsize": (7, 4.8), "layout": "constrained"}
 
 
 class _Paper(NamedTuple):
@@ -84,7 +83,7 @@ class Picture:
         job: Job,
     ) -> list[Fits]:
         """Fit the columns together for contours, and else each by itself."""
-        placed = columns is None and (has_geometry(data) or {"x", "y", "crs"} & options.keys())
+        placed = is_on_the_ground(data, columns, options)
         if self.kind in (None, "contour") or placed or not isinstance(data, pd.DataFrame):
             return [fit_frame(data, method, columns, weights, by, options, job)]
         names = chosen_columns(data, columns, weights, by)
@@ -99,9 +98,7 @@ class Picture:
 
     def draw(self, fits: Sequence[Fits], ax: Axes | None, job: Job) -> Axes:
         """Draw on these Axes, or on those of a new figure."""
-        kind, first = self._kind_for(fits), fits[0]
-        if not (ax is None or isinstance(ax, Axes)):
-            raise SpatialKDEError(f"ax= is of type {type(ax).__name__}. Give one matplotlib Axes.")
+        kind, first = self.kind_for(fits), fits[0]
         usual = _MASSES if len(first.results) <= _FEW_GROUPS else _MASSES[:1]
         masses = checked_shares("mass", usual if self.mass is None else self.mass, ends=False)
         space = first.seen.space
@@ -116,10 +113,7 @@ class Picture:
             )
             hidden += beyond
 
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.figure(**_FIGURE).add_subplot()
+        ax = axes_or_new(ax)
         rulers = [_noted(paper.ruler, count) for paper, count in zip(papers, hidden, strict=True)]
         names = [] if first.keys is None else first.keys.names
         title, style = ", ".join(str(name) for name in names if name is not None), self.style or {}
@@ -139,11 +133,11 @@ class Picture:
 
     def save(self, fits: Sequence[Fits], path: Path, title: str, job: Job) -> None:
         """Write a picture, with no window and no change to pyplot's state."""
-        figure = Figure(**_FIGURE)
+        figure = Figure(**FIGURE)
         self.draw(fits, figure.add_subplot(), job).set_title(title, parse_math=False)
         figure.savefig(path, dpi=150, bbox_inches="tight")
 
-    def _kind_for(self, fits: Sequence[Fits]) -> str:
+    def kind_for(self, fits: Sequence[Fits]) -> str:
         """Return the kind of picture, or refuse one that these fits cannot make."""
         d = len(fits[0].seen.space.names)
         kind = self.kind or ("curve" if d == 1 else "contour")

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialkde.api.checks import check_one_width, checked_tolerance
+from spatialkde.api.bandwidth import on_the_ground
+from spatialkde.api.checks import check_one_width, checked_adjust, checked_tolerance
 from spatialkde.api.inputs import locate, per_row
 from spatialkde.core.arrays import Floats, repeated, take
 from spatialkde.core.job import Job
@@ -48,6 +49,7 @@ def read_request(
     *,
     radius: Any,
     bandwidth: Any,
+    adjust: Any,
     cell_size: Any,
     kernel: Any,
     weighted: bool,
@@ -75,7 +77,10 @@ def read_request(
         output, window = template.ground, Window(template.box, template.ground)
     return Request(
         kernel=kernel,
-        width=read_width(radius, bandwidth, kernel, ground) if events.radii is None else None,
+        width=read_width(radius, on_the_ground(bandwidth, ground.crs is not None), kernel, ground)
+        if events.radii is None
+        else None,
+        adjust=checked_adjust(adjust),
         cell_size=None if cell_size is None else distance("cell_size", cell_size, ground),
         units=value_units(units, ground),
         window=window,

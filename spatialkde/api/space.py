@@ -8,16 +8,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
+from spatialkde.api.bandwidth import Bandwidth
 from spatialkde.api.measures import Measure
 from spatialkde.api.per_axis import Ends, is_list, per_axis, read_domain, read_ends
 from spatialkde.core.arrays import Floats
-from spatialkde.core.bandwidth import SELECTORS, Bandwidth, Sample, checked_covariance, select
+from spatialkde.core.bandwidth import Sample, Width, checked_covariance
+from spatialkde.core.bandwidth.selectors import SELECTORS, Selection, default_selector, select
 from spatialkde.core.estimators.domain import Domain
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import Kernel
 from spatialkde.errors import SpatialKDEError, TooLittleError, one_of
-
-DEFAULT_RULE = "silverman"
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,16 @@ class Space:
     def unit(self) -> str:
         """That unit in words, as in "per day", if it has a name."""
         return " ".join(f"per {measure.unit}" for measure in self.measures if measure.unit)
+
+    @cached_property
+    def units(self) -> tuple[str, ...]:
+        """Each axis's unit of length, if it has a name."""
+        return tuple(f"{measure.unit}s" if measure.unit else "" for measure in self.measures)
+
+    @property
+    def default_selector(self) -> str:
+        """What chooses a width unasked."""
+        return default_selector(len(self.names))
 
     @property
     def crs(self) -> Any:
@@ -105,40 +115,34 @@ class Space:
         """Read where the density lives."""
         return read_domain(support, period, self.names, self.measures)
 
-    def width(self, radius: Any, bandwidth: Any, kernel: Kernel, product: bool) -> Bandwidth | str:
-        """Return the width that one of the two options gives, or the selector that it names."""
+    def width(
+        self, radius: Any, bandwidth: Any, kernel: Kernel, product: bool
+    ) -> Width | str | None:
+        """Return the width that one of the two options gives, or any selector that it names."""
         argument, value = ("radius", radius) if bandwidth is None else ("bandwidth", bandwidth)
-        d = len(self.names)
         if value is None:
-            return DEFAULT_RULE
+            return None
         if isinstance(value, str) and value[:1].isalpha():
             return one_of(argument, value, SELECTORS)
         if isinstance(value, Bandwidth):
-            if len(value.spread) != d or value.units != self._units:
-                raise SpatialKDEError(
-                    f"{argument}={value!r} was made for other axes than the data's. Give a width "
-                    "in their own number and units."
-                )
-            return self._named(value.for_kernel(kernel.name, product=product))
+            return self._adopted(argument, value).for_kernel(kernel.name, product=product)
         if isinstance(value, pd.DataFrame) or (is_list(value) and any(map(is_list, value))):
-            covariance = self._covariance(argument, value)
-            return Bandwidth.from_matrix(covariance, kernel.name, product=product)
+            return Width.from_matrix(
+                self._covariance(argument, value), kernel.name, product=product
+            )
 
-        each = zip(self.measures, per_axis(argument, value, self.names), strict=True)
-        lengths = np.array([measure.length(argument, length) for measure, length in each])
+        lengths = np.empty(len(self.names))
+        for axis, length in enumerate(per_axis(argument, value, self.names)):
+            if length is None:
+                raise SpatialKDEError(
+                    f"{argument}= has no width for {self.names[axis]!r}. Give one."
+                )
+            lengths[axis] = self.measures[axis].length(argument, length)
         if argument == "radius":
-            return self._named(Bandwidth.from_radius(lengths, kernel.name, d, product=product))
-        return self._named(Bandwidth.from_std(lengths, kernel.name, product=product))
+            return Width.from_radius(lengths, kernel.name, len(lengths), product=product)
+        return Width.from_std(lengths, kernel.name, product=product)
 
-    def select(
-        self,
-        method: str,
-        sample: Sample,
-        kernel: Kernel,
-        product: bool,
-        shape: str | None,
-        job: Job,
-    ) -> Bandwidth:
+    def select(self, sample: Sample, selection: Selection, job: Job) -> Width:
         """Choose a width."""
         for axis, (low, high) in enumerate(sample.box):
             if low == high:
@@ -146,8 +150,7 @@ class Space:
                     f"{self.in_words(axis)} has only one distinct value, from which no width can "
                     "be chosen. Give one with bandwidth=."
                 )
-        chosen = select(method, sample, kernel=kernel.name, product=product, shape=shape or "full")
-        return self._named(chosen)
+        return select(sample, selection, job)
 
     def marginal(self, axes: list[int]) -> "Space":
         """Return the space of these axes alone."""
@@ -160,13 +163,16 @@ class Space:
         """Return the same axes, for plain numbers."""
         return Space(self.names, (Measure(),) * len(self.names), self.form)
 
-    @cached_property
-    def _units(self) -> tuple[str, ...]:
-        units = tuple(f"{measure.unit}s" if measure.unit else "" for measure in self.measures)
-        return units if any(units) else ()
-
-    def _named(self, width: Bandwidth) -> Bandwidth:
-        return replace(width, units=self._units) if self._units else width
+    def _adopted(self, argument: str, width: Bandwidth) -> Bandwidth:
+        """Put another estimate's width in the order of these axes, or refuse it."""
+        if self.form == "frame" and self.names != width.names and {*self.names} == {*width.names}:
+            width = width.marginal([width.names.index(name) for name in self.names])
+        if len(width.spread) != len(self.names) or width.units not in ((), self.units):
+            raise SpatialKDEError(
+                f"{argument}={width!r} was made for other axes than the data's. Give a width in "
+                "their own number and units."
+            )
+        return width
 
     def _own_columns(self, frame: pd.DataFrame, what: str) -> pd.DataFrame:
         """Take a frame's columns by name, or by position if the data had no names."""

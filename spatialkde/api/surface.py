@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from spatialkde.api.bandwidth import METRES, Bandwidth
 from spatialkde.api.inputs import locate
 from spatialkde.api.progress import Progress, running
 from spatialkde.core.job import Job
@@ -41,6 +42,12 @@ class Surface(Raster):
         Whether a radius was under 3 cells. Such a kernel's samples are scaled to keep its weight,
         which overrides `tolerance`.
     """
+
+    @property
+    def bandwidth(self) -> Bandwidth:
+        """The kernel's width, in metres."""
+        units = METRES if self.crs else ("", "")
+        return Bandwidth.along(self.smoothing.bandwidth, ("x", "y"), units)
 
     def to_file(
         self,

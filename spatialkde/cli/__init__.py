@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import click
 
+from spatialkde.cli.bandwidth import bandwidth
 from spatialkde.cli.console import Console
 from spatialkde.cli.density import density
 from spatialkde.cli.heatmap import heatmap
@@ -20,7 +21,8 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[heatmap, density, info], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[heatmap, density, bandwidth, info],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="spatialkde")
 def commands() -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from spatialkde.cli.options import Decorator
+from spatialkde.cli.options import Decorator, together
 
 _WITH_ENDS = ("--support", "--bounds")
 _END = re.compile(r"-?(inf|none|\.?\d[\d.:eT +-]*(?<!\.)[a-z]{0,3})", re.I)  # a number or a time
@@ -70,3 +70,19 @@ def names_option(flag: str, metavar: str, help: str) -> Decorator:
 def axis_option(flag: str, metavar: str, help: str) -> Decorator:
     """Declare an option that has a value for each column."""
     return click.option(flag, metavar=metavar, multiple=True, callback=_by_axis, help=help)
+
+
+sample_options = together(
+    names_option(
+        "--columns",
+        "A,B",
+        "Numbers, ISO dates or times. By default the file's points, or else all its columns.",
+    ),
+    names_option("--by", "COLUMN", "Take each group by itself."),
+    axis_option("--support", "LOW,HIGH", "Where values can lie. An end may be empty: 0, or 0,1."),
+    axis_option("--period", "LENGTH", "Wrap round, as 24 for hours, 360 for bearings, or 1D."),
+    click.option("--product", is_flag=True, help="A product of one-dimensional kernels."),
+    click.option("--shape", metavar="full|diagonal|scalar", help="What a selector may choose."),
+    click.option("--adjust", type=float, help="A factor on the width."),
+    click.option("--strays", metavar="drop|keep", help="For points: as for a heatmap."),
+)

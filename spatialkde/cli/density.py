@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spatialkde.api.progress import running
-from spatialkde.cli.axes import SampleCommand, axis_option, names_option
+from spatialkde.cli.axes import SampleCommand, axis_option, sample_options
 from spatialkde.cli.console import Console, json_option
 from spatialkde.cli.options import PATH, input_options, output_options, running_options
 from spatialkde.errors import SpatialKDEError
@@ -23,30 +23,22 @@ if TYPE_CHECKING:
 @click.command(cls=SampleCommand, short_help="Estimate the density of columns, as a table.")
 @click.argument("source", metavar="INPUT", type=PATH)
 @click.argument("target", metavar="OUTPUT", type=PATH)
-@names_option(
-    "--columns", "A,B",
-    "Numbers, ISO dates or times. By default the file's points, or else all its columns.",
-)  # fmt: skip
-@names_option("--by", "COLUMN", "Fit each group.")
+@sample_options
 @input_options
 @click.option("--method", metavar="kde|fourier", default="kde", show_default=True)
 @axis_option(
     "--bandwidth", "WIDTH",
     "The kernel's standard deviation: 0.5, one for each column (0.5,2), a time (3h), a covariance "
-    "([[4, 1], [1, 25]]), or a rule (silverman, the default, normal or scott).",
+    "([[4, 1], [1, 25]]), or a selector (plugin by default; see `spatialkde bandwidth`).",
 )  # fmt: skip
 @axis_option("--radius", "WIDTH", "In place of --bandwidth, where the kernel ends.")
 @click.option("--kernel", metavar="NAME", help="gaussian, the default, or any of a heatmap's.")
-@axis_option("--support", "LOW,HIGH", "Where values can lie. Either end may be empty: 0, or 0,1.")
-@axis_option("--period", "LENGTH", "Wrap round, as 24 for hours, 360 for bearings, or 1D.")
 @click.option("--adaptive", is_flag=True, help="Narrow kernels where it is dense, wide where thin.")
-@click.option("--product", is_flag=True, help="A product of one-dimensional kernels, not radial.")
 @click.option("--tolerance", type=float, help="The greatest error, as a share of the peak.")
 @click.option("--damping", metavar="sharp|gaussian", help="For --method fourier.")
 @axis_option("--cutoff", "FREQUENCY", "For --method fourier. By default from the data.")
 @click.option("--total", metavar="one|share|count", help="What each group's density adds up to.")
 @click.option("--units", metavar="NAME", help="For points: per km2, the default, m2, ha or mi2.")
-@click.option("--strays", metavar="drop|keep", help="For points: as for a heatmap.")
 @axis_option("--size", "NODES", "The grid's nodes along each axis. By default 512.")
 @axis_option("--bounds", "LOW,HIGH", "The grid's ends. For points: LEFT,BOTTOM,RIGHT,TOP.")
 @click.option("--per-row", is_flag=True, help="Write the input's rows with their densities.")

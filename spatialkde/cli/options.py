@@ -51,7 +51,9 @@ def _library(name: str, help: str, **settings: Any) -> Decorator:
     return click.option(flag, help=help, **settings)
 
 
-def _together(*options: Decorator) -> Decorator:
+def together(*options: Decorator) -> Decorator:
+    """Declare several options as one."""
+
     def add_all(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
             command = option(command)
@@ -60,7 +62,7 @@ def _together(*options: Decorator) -> Decorator:
     return add_all
 
 
-input_options = _together(
+input_options = together(
     _library("x", "The column of x or longitude, if its name is unusual.", metavar="COLUMN"),
     _library("y", "The column of y or latitude.", metavar="COLUMN"),
     _library("crs", "What the coordinates are in, such as 32610 or EPSG:32610.", metavar="CRS"),
@@ -74,20 +76,21 @@ input_options = _together(
     _library("weights", "A column that says how much each row counts.", metavar="COLUMN"),
 )
 
-map_options = _together(
+map_options = together(
     _library(
         "radius",
-        "Where the kernel ends: metres, a distance such as 0.5km or 800ft, a column, or a rule "
-        "(normal, the default, or arcgis).",
+        "Where the kernel ends: metres, a distance such as 0.5km or 800ft, a column, or a "
+        "selector (blocks, the default, or any that `spatialkde bandwidth` prints).",
         metavar="DISTANCE",
     ),
     _library(
         "bandwidth",
         "In place of --radius, the kernel's standard deviation: a distance, [x, y], a covariance "
-        "[[xx, xy], [xy, yy]], or a rule.",
+        "[[xx, xy], [xy, yy]], or a selector.",
         metavar="DISTANCE",
         callback=_bandwidth,
     ),
+    _library("adjust", "A factor on the width, however that is set.", type=float),
     _library("cell_size", "By default near a tenth of the radius.", metavar="DISTANCE"),
     _library(
         "kernel",
@@ -113,7 +116,7 @@ map_options = _together(
     _library("tolerance", "The greatest error, as a share of the peak; 0 for none.", type=float),
 )
 
-running_options = _together(
+running_options = together(
     _library("workers", "Threads. By default one for each core.", type=int),
     click.option(
         "--progress/--no-progress",
@@ -122,7 +125,7 @@ running_options = _together(
     ),
 )
 
-output_options = _together(
+output_options = together(
     click.option("--plot", type=PATH, metavar="PICTURE", help="Also draw it: .png, .pdf or .svg."),
     click.option("--overwrite", is_flag=True, help="Replace existing outputs."),
 )

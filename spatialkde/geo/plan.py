@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatialkde.core.arrays import Floats, Mask, repeated, unrepeated
-from spatialkde.core.bandwidth import Bandwidth
+from spatialkde.core.bandwidth import Width
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import KERNELS, Kernel
 from spatialkde.core.sums import Mixture
@@ -27,14 +27,15 @@ class Request:
 
     Attributes
     ----------
-    width : Bandwidth, str or None
+    width : Width, str or None
         A width, a selector's name, or None where each event has its own radius.
     template : Grid or None
         The grid of `like`, which also sets `window` and `output`.
     """
 
     kernel: Kernel
-    width: Bandwidth | str | None
+    width: Width | str | None
+    adjust: float
     cell_size: float | None
     units: str
     window: Window | None
@@ -69,6 +70,8 @@ def make_plan(events: Events, request: Request, job: Job) -> Plan:
         events, job.part(0.8), window=request.window, output=request.output,
         keep_strays=request.keep_strays,
     )  # fmt: skip
+    if events.radii is not None and request.adjust != 1:
+        events.radii = events.radii * request.adjust
     smoothing = _smoothing(events, stray, site, request, job.part(0.1))
 
     scales = np.sqrt(np.diag(smoothing.bandwidth.spread)) / site.work.metres
@@ -133,19 +136,21 @@ def _project(events: Events, verdict: Verdict, site: Site, window: Window | None
 
 
 def _smoothing(events: Events, stray: Mask, site: Site, request: Request, job: Job) -> Smoothing:
-    if isinstance(request.width, Bandwidth):
-        return Smoothing(request.width)
+    if isinstance(request.width, Width):
+        return Smoothing(request.width.adjusted(request.adjust))
     if request.width is None:
         assert events.radii is not None
         return smoothing_by_row(events.radii[events.say > 0], request.kernel)
     unheard = stray | ~site.extent.holds(events.xy) if site.partial else stray
     say = np.where(unheard, 0.0, events.say) if unheard.any() else events.say
-    return Smoothing(
-        select_width(
-            request.width, events.xy, say, request.kernel,
-            span=site.extent.span * site.work.metres, metres=site.work.metres, job=job,
-        )
-    )  # fmt: skip
+    from spatialkde.core.bandwidth.selectors import Selection
+
+    selection, span = (
+        Selection(request.width, request.kernel.name),
+        site.extent.span * site.work.metres,
+    )
+    width = select_width(selection, events.xy, say, span=span, ground=site.work, job=job)
+    return Smoothing(width.adjusted(request.adjust))
 
 
 def _account_for_window(events: Events, stray: Mask, plan: Plan, margins: Floats) -> None:

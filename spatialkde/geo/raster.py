@@ -7,7 +7,7 @@ from affine import Affine
 from pyproj import CRS
 
 from spatialkde.core.arrays import Floats, frozen
-from spatialkde.core.bandwidth import Bandwidth
+from spatialkde.core.bandwidth import Width
 from spatialkde.geo.box import Box
 from spatialkde.geo.grid import Grid
 from spatialkde.geo.ground import Ground
@@ -61,7 +61,7 @@ class Raster:
         return self.bandwidth.kernel
 
     @property
-    def bandwidth(self) -> Bandwidth:
+    def bandwidth(self) -> Width:
         """The kernel's width in metres, with ``.std``, ``.matrix`` and ``.method``."""
         return self.smoothing.bandwidth
 
@@ -131,6 +131,6 @@ class Raster:
         if self.smoothing.least_radius is not None:
             radii = words(self.smoothing.least_radius, self.radius, between=" to ")
             return f"{self.kernel}, radius {radii} by row"
-        rule = "" if width.method == "given" else f", by the {width.method} rule"
+        rule = "" if width.method == "given" else f", chosen by {width.method!r}"
         radii = words(*width.semi_axes[::-1])
         return f"{self.kernel}, radius {radii} (bandwidth {words(*width.std)}){rule}"

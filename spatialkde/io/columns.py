@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from spatialkde.core.bandwidth import SELECTORS
 from spatialkde.errors import SpatialKDEError, suggest
 from spatialkde.geo.units import is_distance, split_unit
 
@@ -76,6 +75,8 @@ def radius_column(
     """Return the column that `radius` names, with or without a unit, if it names one."""
     if not isinstance(radius, str) or is_distance(radius):
         return None
+    from spatialkde.core.bandwidth.selectors import SELECTORS
+
     bare, _ = split_unit(radius)
     name = next(filter(is_column, (radius, bare)), None)
     if name is None and radius[:1].isalpha() and radius.lower() not in SELECTORS:

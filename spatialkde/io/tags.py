@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from spatialkde.core.arrays import Floats
-from spatialkde.core.bandwidth import Bandwidth
+from spatialkde.core.bandwidth import Width
 from spatialkde.core.kernels import kernel_named
 from spatialkde.errors import SpatialKDEError, one_of
 from spatialkde.geo.grid import Grid
@@ -64,7 +64,7 @@ def raster_from(values: Floats, grid: Grid, tags: Mapping[str, str], name: str) 
     """Put a map together again."""
     try:
         kernel = kernel_named(tags["kernel"]).name
-        bandwidth = Bandwidth(kernel, json.loads(tags["spread"]), tags["method"])
+        bandwidth = Width(kernel, json.loads(tags["spread"]), tags["method"])
         return Raster(
             values,
             replace(

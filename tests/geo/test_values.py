@@ -113,20 +113,22 @@ def test_counts_give_the_map_of_their_raw_events(city, rule):
     assert raw.bandwidth.method == rule
 
 
-def test_the_default_radius_is_the_normal_rule_at_any_scale(city):
+def test_the_normal_rule_holds_at_any_scale(city):
     expected = 2.7779 * np.sqrt(city.var(axis=0, ddof=1).mean()) * 1000 ** (-1 / 6)
-    assert heatmap(city, crs=UTM).radius == pytest.approx(expected, rel=1e-3)
-    assert heatmap(city / 1e6).radius == pytest.approx(expected / 1e6, rel=1e-3)
+    assert heatmap(city, crs=UTM, radius="normal").radius == pytest.approx(expected, rel=1e-3)
+    assert heatmap(city / 1e6, radius="normal").radius == pytest.approx(expected / 1e6, rel=1e-3)
 
 
 @pytest.mark.parametrize("repeats", [0, 0.6])
-def test_the_default_radius_keeps_to_the_rule_past_the_size_of_its_summary(repeats):
+def test_the_normal_rule_holds_past_the_size_of_its_summary(repeats):
     frame = synthetic_incidents(600_000, repeats=repeats)[["x", "y"]]
     counts = frame.value_counts()
     size = len(frame) ** 2 / (counts**2).sum()
-    radius = frame.kde.heatmap(crs=UTM).radius
+    radius = frame.kde.heatmap(crs=UTM, radius="normal").radius
     assert radius == pytest.approx(2.7779 * frame.var().mean() ** 0.5 / size ** (1 / 6), rel=4e-3)
-    assert counts.reset_index().kde.heatmap(crs=UTM, weights="count").radius == radius
+    assert (
+        counts.reset_index().kde.heatmap(crs=UTM, weights="count", radius="normal").radius == radius
+    )
 
 
 def test_probability_is_a_share_of_all_the_weight(gdf):

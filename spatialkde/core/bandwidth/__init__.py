@@ -1,15 +1,9 @@
-"""How wide a kernel is, and the rules that choose it."""
+"""How wide a kernel is, and the selectors that choose it.
+
+They are in `selectors`, which loads more than a given width needs.
+"""
 
 from spatialkde.core.bandwidth.sample import Sample, effective_size
-from spatialkde.core.bandwidth.selectors import SELECTORS, SHAPES, select
-from spatialkde.core.bandwidth.width import Bandwidth, checked_covariance
+from spatialkde.core.bandwidth.width import Curve, Width, checked_covariance
 
-__all__ = [
-    "SELECTORS",
-    "SHAPES",
-    "Bandwidth",
-    "Sample",
-    "checked_covariance",
-    "effective_size",
-    "select",
-]
+__all__ = ["Curve", "Sample", "Width", "checked_covariance", "effective_size"]

@@ -1,13 +1,15 @@
 """What a selector sees, and the measures of spread that the rules share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from spatialkde.core.arrays import Box, Floats, box_of, chunks, unrepeated
+from spatialkde.core.arrays import Box, Floats, Ints, box_of, chunks, repeated, take, unrepeated
 
+_ROUND_OFF = 1e-12  # of a value, below which a difference is none
+_FAR = 30  # interquartile ranges, past which a value is no part of the bulk
 _AT_ONCE = 1 << 16  # rows, so that their offsets stay in the cache
 
 
@@ -24,12 +26,18 @@ class Sample:
         The effective size ``(Σw)² / Σw²`` of the data that the points stand for.
     box : list
         The least and the greatest point along each axis.
+    periods : ndarray or 0
+        The length of each axis that is a circle, and 0 for the others.
+    block : (float, float)
+        The least and the most that the distance can be within which points are one place.
     """
 
     points: Floats
     weights: Floats
     size: float
     box: Box
+    periods: Floats | float = 0.0
+    block: tuple[float, float] = (0.0, math.inf)
 
     @classmethod
     def of(cls, points: Floats, weights: Floats, size: float | None = None) -> Self:
@@ -38,7 +46,7 @@ class Sample:
 
     def moved_to(self, points: Floats) -> Self:
         """Return the same weights at other points."""
-        return self if points is self.points else self.of(points, self.weights, self.size)
+        return self if points is self.points else replace(self, points=points, box=box_of(points))
 
     @property
     def dimensions(self) -> int:
@@ -49,6 +57,57 @@ class Sample:
     def weighted(self) -> bool:
         """Whether the weights may differ."""
         return len(unrepeated(self.weights)) > 1
+
+    @property
+    def shares(self) -> Floats:
+        """Each point's share of the weight."""
+        count = len(self.points)
+        return self.weights / self.weights.sum() if self.weighted else repeated(1 / count, count)
+
+    @property
+    def middle(self) -> Floats:
+        """A place amid the points, which no outlier moves."""
+        return np.asarray(np.median(self.points[:: len(self.points) // 99 + 1], axis=0))
+
+    def part(self, which: Ints) -> Self:
+        """Return some of the points, as a sample of their own."""
+        some = self.of(take(self.points, which), take(self.weights, which))
+        return replace(some, periods=self.periods, block=self.block)
+
+    def in_order(self) -> Self:
+        """Return the points in an order that does not depend on the rows' own."""
+        lengths = np.ptp(self.box, axis=1) * np.sqrt(np.arange(self.dimensions) + math.pi)
+        along = (self.points - np.array(self.box)[:, 0]) @ (1 / np.where(lengths, lengths, 1))
+        return replace(self.part(np.argsort(along)), size=self.size)
+
+    def thinned(self, most: float) -> Self:
+        """Return up to so many of the points, the same in any order of the rows."""
+        return self if len(self.points) <= most else self.in_order()._drawn(int(most))
+
+    def probe(self) -> Self:
+        """Return enough of the points to meet any ties that matter, in far less time."""
+        most = max(4096, 8 * math.isqrt(len(self.points)))
+        return self if len(self.points) <= most else self._drawn(most)
+
+    def without_far_values(self, quartiles: list[tuple[float, float]] | None = None) -> Self:
+        """Drop the points that are very far from the bulk along any axis."""
+        near = None
+        for axis, (lower, upper) in enumerate(
+            quartiles or map(self.quartiles, range(self.dimensions))
+        ):
+            values, (low, high) = self.points[:, axis], self.box[axis]
+            room = _FAR * (upper - lower)
+            if not room:  # most values are equal, so the others say what is far
+                gaps = np.abs(values - lower)
+                gaps = gaps[gaps > _ROUND_OFF * abs(lower)]
+                room = _FAR * float(np.median(gaps)) if len(gaps) else math.inf
+            if low < lower - room or high > upper + room:
+                within = (lower - room <= values) & (values <= upper + room)
+                near = within if near is None else near & within
+        return self if near is None or near.sum() < 2 else self.part(np.flatnonzero(near))
+
+    def _drawn(self, count: int) -> Self:
+        return self.part(np.random.default_rng(0).choice(len(self.points), count, replace=False))
 
     def mean(self) -> Floats:
         """Return the weighted mean."""
@@ -74,9 +133,10 @@ class Sample:
             ranks = np.cumsum(self.weights[order]) - self.weights[order] / 2
             wanted = ranks[0] + (ranks[-1] - ranks[0]) * np.array([0.25, 0.75])
             lower, upper = np.interp(wanted, ranks, values[order]).tolist()
-            return lower, upper
-        values = values.copy()
-        return _quantile(values, 0.25), _quantile(values, 0.75)
+        else:
+            values = values.copy()
+            lower, upper = _quantile(values, 0.25), _quantile(values, 0.75)
+        return lower, upper if upper - lower > _ROUND_OFF * abs(lower) else lower
 
 
 def effective_size(weights: Floats) -> float:

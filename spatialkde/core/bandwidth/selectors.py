@@ -1,101 +1,230 @@
-"""Rules that choose a width from weighted points. A new rule is one function and one table row.
+"""The table of selectors, and what all of them go through. A new one is a function and a row.
 
-A rule returns the covariance of a Gaussian kernel, and `select` carries that to any other kernel.
+A selector finds the covariance of a Gaussian kernel, and `select` carries that to any other.
 """
 
 import math
 from collections.abc import Callable
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, weighted_quantile
+from spatialkde.core.arrays import Floats, Ints
+from spatialkde.core.bandwidth import plugin, rules, validation
+from spatialkde.core.bandwidth.blocks import by_blocks
+from spatialkde.core.bandwidth.diffusion import diffusion
+from spatialkde.core.bandwidth.pairs import MOST_PAIRED
 from spatialkde.core.bandwidth.sample import Sample
-from spatialkde.core.bandwidth.width import Bandwidth, is_positive_definite
-from spatialkde.core.kernels import KERNELS, Kernel, kernel_form
-from spatialkde.errors import SpatialKDEError
+from spatialkde.core.bandwidth.search import Found, Search
+from spatialkde.core.bandwidth.ties import FEWEST, spread_over, untied
+from spatialkde.core.bandwidth.width import Curve, Width, is_positive_definite
+from spatialkde.core.job import Job
+from spatialkde.core.kernels import kernel_form
+from spatialkde.errors import SpatialKDEError, TooLittleError, warn
 
 SHAPES = ("scalar", "diagonal", "full")
 
-_IQR_IN_SIGMAS = 1.34
-_FENCE = 3  # interquartile ranges beyond a quartile, past which a value is far out
+_COARSE = 0.03  # of the normal width, from which a rounding step can sway a search
 
 
-def select(
-    method: str, sample: Sample, *, kernel: str, product: bool = False, shape: str = "full"
-) -> Bandwidth:
-    """Apply a rule. `shape` says whether the axes share one width, and whether the kernel tilts."""
-    gaussian = SELECTORS[method](sample, shape)
-    if not is_positive_definite(gaussian):
-        raise SpatialKDEError(
-            f"The rule {method!r} cannot choose a width, as some columns follow exactly from the "
-            "others, or there are too few rows. Drop a column, or give bandwidth=."
-        )
-    factor = _alike(kernel_form(kernel, product), sample.dimensions)
-    return Bandwidth(kernel, gaussian * factor**2, method, product)
+class Rule(NamedTuple):
+    """A formula, which takes a sample and a shape."""
+
+    formula: Callable[[Sample, str], Floats]
+    shapes: tuple[str, ...] = SHAPES
+    dimensions: range = range(1, 21)
 
 
-def _normal(sample: Sample, shape: str) -> Floats:
-    """Return the width with the least asymptotic error if the points were normal."""
-    return _scott(sample, shape) * _normal_factor(sample.dimensions) ** 2
+class Learner(NamedTuple):
+    """A search of the data.
+
+    Attributes
+    ----------
+    search : callable
+        Returns None if the data give it no answer.
+    criterion : str
+        What it minimises, in words.
+    shapes : tuple of str
+        The last is the default.
+    most_points : float
+        In one and two dimensions. More are thinned, and the width is scaled to their number.
+    takes_ties : bool
+        Whether it needs no mending of ties.
+    spread : callable
+        The covariance that is taken out of the data before the search.
+    """
+
+    search: Callable[[Search], Found | None]
+    criterion: str
+    shapes: tuple[str, ...] = SHAPES
+    dimensions: range = range(1, 7)
+    most_points: float = math.inf
+    takes_ties: bool = False
+    spread: Callable[[Sample, str], Floats] = rules.robust_spread
 
 
-def _scott(sample: Sample, shape: str) -> Floats:
-    return _shaped(sample.covariance(), shape) * _shrinking(sample) ** 2
+_ASYMPTOTIC = "asymptotic mean integrated squared error"
+_SQUARED = "integrated squared error, less a constant"
 
-
-def _silverman(sample: Sample, shape: str) -> Floats:
-    """Return 0.85 of the normal width, for a spread and a tilt that outliers do not move."""
-    covariance, d = sample.covariance(), sample.dimensions
-    quartiles = [sample.quartiles(axis) for axis in range(d)]
-    variances = [
-        min(variance, ((upper - lower) / _IQR_IN_SIGMAS) ** 2 or variance)
-        for variance, (lower, upper) in zip(covariance.diagonal().tolist(), quartiles, strict=True)
-    ]
-    if d > 1 and shape == "full":
-        lower, upper = np.transpose(quartiles)
-        fence = np.where(upper > lower, _FENCE * (upper - lower), np.inf)
-        fenced = sample.moved_to(sample.points.clip(lower - fence, upper + fence))
-        covariance = fenced.covariance()
-    factors = np.sqrt(variances / np.maximum(covariance.diagonal(), 1e-300))
-    constant = 0.9 * _normal_factor(d) / _normal_factor(1) * _shrinking(sample)
-    return _shaped(covariance * factors * factors[:, None], shape) * constant**2
-
-
-def _arcgis(sample: Sample, _: str) -> Floats:
-    """Return the Gaussian that smooths as ArcGIS's default quartic does. It is always round."""
-    d, squares = sample.dimensions, np.square(sample.points - sample.mean()).sum(axis=1)
-    standard = math.sqrt(np.average(squares, weights=sample.weights))
-    median = weighted_quantile(np.sqrt(squares), sample.weights, 0.5) / math.sqrt(math.log(2))
-    radius = 0.9 * min(standard, median or standard) * float(sample.weights.sum()) ** -0.2
-    return np.diag(np.full(d, radius / _alike(KERNELS["quartic"], d)) ** 2)
-
-
-def _normal_factor(d: int) -> float:
-    return math.pow(4 / (d + 2), 1 / (d + 4))
-
-
-def _shrinking(sample: Sample) -> float:
-    return math.pow(sample.size, -1 / (sample.dimensions + 4))
-
-
-def _shaped(covariance: Floats, shape: str) -> Floats:
-    if shape == "full":
-        return covariance
-    variances: Floats = covariance.diagonal()
-    return np.diag(np.full(len(variances), variances.mean()) if shape == "scalar" else variances)
-
-
-@cache
-def _alike(kernel: Kernel, d: int) -> float:
-    """Return the scale at which a kernel smooths as a Gaussian of scale 1 does."""
-    own, gaussian = (k.roughness(d) / k.variance(d) ** 2 for k in (kernel, KERNELS["gaussian"]))
-    return math.pow(own / gaussian, 1 / (d + 4))
-
-
-SELECTORS: dict[str, Callable[[Sample, str], Floats]] = {
-    "normal": _normal,
-    "silverman": _silverman,
-    "scott": _scott,
-    "arcgis": _arcgis,
+SELECTORS: dict[str, Rule | Learner] = {
+    "normal": Rule(rules.normal),
+    "silverman": Rule(rules.silverman),
+    "scott": Rule(rules.scott),
+    "oversmoothed": Rule(rules.oversmoothed),
+    "arcgis": Rule(rules.arcgis, shapes=("scalar",)),
+    "plugin": Learner(plugin.plugin, _ASYMPTOTIC),
+    "sheather-jones": Learner(plugin.sheather_jones, _ASYMPTOTIC, dimensions=range(1, 2)),
+    "diffusion": Learner(
+        diffusion,
+        _ASYMPTOTIC,
+        ("scalar", "full", "diagonal"),
+        dimensions=range(1, 3),
+        spread=rules.rough_spread,
+    ),
+    "scv": Learner(plugin.smoothed_cross_validation, "mean integrated squared error"),
+    "lscv": Learner(validation.least_squares, _SQUARED),
+    "likelihood": Learner(validation.likelihood, "mean negative log density", most_points=100_000),
+    "blocks": Learner(
+        by_blocks,
+        _SQUARED,
+        ("scalar",),
+        dimensions=range(2, 3),
+        takes_ties=True,
+        spread=rules.bulk_spread,
+    ),
 }
+
+
+class Selection(NamedTuple):
+    """How to choose a width. None is the default, for the sample or for the selector."""
+
+    method: str | None = None
+    kernel: str = "gaussian"
+    product: bool = False
+    shape: str | None = None
+    folds: int | None = None
+    seed: int = 0
+
+
+def default_selector(dimensions: int) -> str:
+    """Name the selector for a sample that asks for none."""
+    return "plugin" if dimensions in SELECTORS["plugin"].dimensions else "normal"
+
+
+def selectors_for(dimensions: int) -> list[str]:
+    """Name the selectors that work in so many dimensions."""
+    return [name for name, selector in SELECTORS.items() if dimensions in selector.dimensions]
+
+
+def select(sample: Sample, selection: Selection, job: Job) -> Width:
+    """Choose a kernel's width."""
+    method, d = selection.method, sample.dimensions
+    if method is None:
+        method = default_selector(d)
+        sample = sample.without_far_values() if method == "normal" else sample
+    selector = SELECTORS[method]
+    shape = selection.shape or selector.shapes[-1]
+    _check(method, selection._replace(shape=shape), sample)
+
+    if isinstance(selector, Rule):
+        width = Width("gaussian", _checked(selector.formula(sample, shape), method), method)
+    else:
+        width = _learn(sample, method, selector, selection._replace(shape=shape), job)
+    return carried(width, selection.kernel, selection.product)
+
+
+def carried(gaussian: Width, kernel: str, product: bool) -> Width:
+    """Return the width at which a kernel smooths as this Gaussian does."""
+    if kernel == "gaussian" and not product:
+        return gaussian
+    form, d = kernel_form(kernel, product), len(gaussian.spread)
+    factor = rules.alike(form, d)
+    curve = gaussian.curve and gaussian.curve.scaled(factor * math.sqrt(form.variance(d)))
+    return Width(
+        kernel, gaussian.spread * factor**2, gaussian.method, product, 0, curve, gaussian.note
+    )
+
+
+def _check(method: str, selection: Selection, sample: Sample) -> None:
+    selector, d = SELECTORS[method], sample.dimensions
+    if d not in selector.dimensions:
+        ends = " to ".join(map(str, sorted({selector.dimensions[0], selector.dimensions[-1]})))
+        raise SpatialKDEError(
+            f"The selector {method!r} is for {ends}-D data, and these are {d}-D. Choose from: "
+            f"{', '.join(map(repr, selectors_for(d)))}."
+        )
+    if d > 1 and selection.shape not in selector.shapes:
+        raise SpatialKDEError(f"The selector {method!r} is round. Leave out shape=.")
+    if selection.folds is not None and method != "lscv":
+        raise SpatialKDEError(f"folds= is for the selector 'lscv', and not {method!r}.")
+    if selection.folds is not None and not 2 <= selection.folds <= len(sample.points):
+        raise SpatialKDEError(
+            f"folds={selection.folds} must be from 2 up to the {len(sample.points):,} points."
+        )
+
+
+def _checked(covariance: Floats, method: str) -> Floats:
+    if not is_positive_definite(covariance):
+        cause = "some columns follow exactly from the others, or there are too few rows"
+        if covariance.diagonal().min() < 1e-200:
+            cause = "the values differ too little"
+        raise TooLittleError(
+            f"The selector {method!r} cannot choose a width, as {cause}. Drop or rescale a column, "
+            "or give bandwidth=."
+        )
+    return covariance
+
+
+def _learn(sample: Sample, method: str, learner: Learner, selection: Selection, job: Job) -> Width:
+    """Search the data, with their ties mended and their spread taken out."""
+    shape, d = str(selection.shape), sample.dimensions
+    plain, steps = (sample, np.zeros(d)) if learner.takes_ties else untied(sample)
+    if len(plain.points) < max(FEWEST, 2 * d):
+        return _instead(
+            sample, selection, job, "silverman", f"too few distinct values for {method}"
+        )
+    root = np.linalg.cholesky(_checked(learner.spread(plain, shape), method))
+    whitening = np.asarray(np.linalg.inv(root), np.float64)
+    if (np.abs(whitening) @ steps).max() > _COARSE * rules.normal_width(plain.size, d):
+        plain = spread_over(plain, steps)
+    some = plain.thinned(learner.most_points if d < 3 else MOST_PAIRED[d])
+    some, folds = _folded(some, selection)
+
+    if (found := learner.search(Search(some, whitening, shape, folds, job))) is None:
+        return _instead(sample, selection, job, "plugin", f"{method} has no answer for these data")
+    matrix, notes = root @ found.matrix @ root.T, []
+    # A criterion is of densities, which whitening multiplies by a constant.
+    volume, size = float(root.diagonal().prod()), math.pow(np.linalg.det(matrix), 0.5 / d)
+    values = found.values + math.log(volume) if found.logarithmic else found.values / volume
+    curve = Curve(learner.criterion, size * found.factors, values)
+
+    if len(some.points) < len(plain.points):
+        matrix = matrix * math.pow(some.size / plain.size, 2 / (d + 4))
+        notes.append(f"scaled from {len(some.points):,} of the points")
+    # Any narrower, and the estimate would show the rounding.
+    if (wider := np.maximum(steps / 2 / np.sqrt(matrix.diagonal()), 1)).max() > 1:
+        wider = np.full(d, wider.max()) if shape == "scalar" else wider
+        matrix = matrix * wider * wider[:, None]
+        notes.append("raised to half the rounding step")
+    elif not found.finest:
+        notes.append("at the end of the search")
+        warn(
+            f"The selector {method!r} found no best width, and stopped at the end of its search. "
+            "Many values may be nearly equal. Choose another selector, or give a width."
+        )
+    return Width("gaussian", matrix, method, curve=curve, note="; ".join(notes))
+
+
+def _instead(sample: Sample, selection: Selection, job: Job, method: str, why: str) -> Width:
+    width = select(sample, Selection(method, shape=selection.shape), job)
+    return Width("gaussian", width.spread, width.method, curve=width.curve, note=why)
+
+
+def _folded(sample: Sample, selection: Selection) -> tuple[Sample, Ints | None]:
+    """Deal the points into folds, the same in any order of the rows."""
+    count = len(sample.points)
+    if selection.folds is None or selection.folds >= count:
+        return sample, None
+    return sample.in_order(), np.random.default_rng(selection.seed).permutation(
+        count
+    ) % selection.folds

@@ -1,9 +1,8 @@
 """A kernel's width, stated either way."""
 
-import itertools
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,11 +13,29 @@ from spatialkde.errors import SpatialKDEError
 _THINNEST = 1e-12  # the least eigenvalue of a correlation matrix that round-off leaves meaningful
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Bandwidth:
-    """The width of a kernel, both as a standard deviation and as a radius.
+class Curve(NamedTuple):
+    """A selector's criterion, at multiples of the width that it chose.
 
-    Widths are in the data's own units: metres on the ground, and days along an axis of time.
+    Attributes
+    ----------
+    name : str
+    std : ndarray
+        The kernel's standard deviation: in several dimensions, the geometric mean of its axes'.
+    values : ndarray
+    """
+
+    name: str
+    std: Floats
+    values: Floats
+
+    def scaled(self, factor: float) -> "Curve":
+        """Return the same criterion, for widths that are so many times as great."""
+        return self._replace(std=self.std * factor)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Width:
+    """The width of a kernel, both as a standard deviation and as a radius.
 
     Attributes
     ----------
@@ -32,8 +49,10 @@ class Bandwidth:
         Whether the kernel is a product along the axes, and not radial.
     flattened : int
         For a marginal density, how many of the kernel's axes are integrated out.
-    units : tuple of str
-        Where any axis is of time, each one's unit: ``"days"``, or ``""`` for plain numbers.
+    curve : Curve or None
+        The criterion that the selector minimised, if it has one.
+    note : str
+        How the choice departs from the selector's own, if it does.
     """
 
     kernel: str
@@ -41,7 +60,8 @@ class Bandwidth:
     method: str = "given"
     product: bool = False
     flattened: int = 0
-    units: tuple[str, ...] = ()
+    curve: Curve | None = None
+    note: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "spread", frozen(np.array(self.spread, np.float64)))
@@ -77,7 +97,15 @@ class Bandwidth:
         """Return the width of the same covariance for another kernel."""
         if (kernel, product, 0) == (self.kernel, self.product, self.flattened):
             return self
-        return self.from_matrix(self.matrix, kernel, self.method, product=product)
+        spread = self.matrix / kernel_form(kernel, product).variance(len(self.spread))
+        return replace(self, kernel=kernel, spread=spread, product=product, flattened=0)
+
+    def adjusted(self, factor: float) -> Self:
+        """Return the width times a factor."""
+        if factor == 1:
+            return self
+        note = "; ".join(filter(None, [self.note, f"times {factor:g}"]))
+        return replace(self, spread=self.spread * factor**2, note=note)
 
     def marginal(self, axes: list[int]) -> Self:
         """Return the width of the kernel that is left when all other axes are integrated out."""
@@ -88,8 +116,14 @@ class Bandwidth:
                 "bandwidth= for each axis, or without product=True."
             )
         spread, flattened = self.spread[np.ix_(axes, axes)], self.flattened + len(lost)
-        units = tuple(self.units[axis] for axis in axes) if self.units else ()
-        return replace(self, spread=spread, flattened=flattened, units=units if any(units) else ())
+        return replace(self, spread=spread, flattened=flattened, curve=None)
+
+    def describe(self) -> dict[str, Any]:
+        """Return the width as plain values."""
+        return {
+            "kernel": self.kernel, "selector": self.method, "note": self.note or None,
+            "bandwidth": self.std.tolist(), "matrix": self.matrix.tolist(), "radius": self.radius,
+        }  # fmt: skip
 
     @property
     def form(self) -> Kernel:
@@ -120,12 +154,6 @@ class Bandwidth:
     def radius(self) -> float:
         """The longest semi-axis. An endless kernel's is that of a quartic as wide."""
         return self.semi_axes[-1]
-
-    def __repr__(self) -> str:
-        pairs = itertools.zip_longest(self.std, self.units, fillvalue="")
-        std = ", ".join(f"{value:.4g} {unit}".strip() for value, unit in pairs)
-        kernel = f"{self.kernel} product" if self.product else self.kernel
-        return f"Bandwidth({kernel}, std=({std}), radius={self.radius:.6g}, {self.method})"
 
 
 def is_positive_definite(matrix: Floats) -> bool:

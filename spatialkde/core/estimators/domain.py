@@ -6,6 +6,7 @@ summed over the point's *images*, which mirrors a tilted kernel too.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +79,8 @@ def unrolled(domain: Domain, sample: Sample) -> Sample:
             length = high - low
             turns = np.angle(sample.weights @ np.exp(2j * np.pi * (x - low) / length)) / (2 * np.pi)
             x -= np.round((x - low) / length - turns) * length
-    return sample.moved_to(points)
+    periods = np.array([(high - low) if periodic else 0 for low, high, periodic in domain])
+    return replace(sample.moved_to(points), periods=periods)
 
 
 def holds(domain: Domain, points: Floats) -> Mask:

@@ -11,7 +11,8 @@ from scipy import fft
 from spatialkde.core.arrays import Complexes, Floats
 from spatialkde.core.bandwidth import Sample
 from spatialkde.core.estimators.density import Density
-from spatialkde.core.estimators.nodes import Outline, joined
+from spatialkde.core.estimators.nodes import Outline
+from spatialkde.core.gaps import close_gaps, joined
 from spatialkde.core.job import Job
 from spatialkde.core.sums.splines import Placement, scatter
 from spatialkde.errors import SpatialKDEError
@@ -21,10 +22,8 @@ _MARGIN = 100  # lobes, past which a value's ripples are dropped
 _MOST_LOBES = 1 << 19
 _ORDER, _STEPS = 6, 4  # of the binning, and to a lobe: the spectrum is then true to 1e-5
 _NOISE = 3  # times 1/n. The unbiased 2 would follow chance peaks of the noise.
-_NEVER_SINKS = (
-    "No cut-off can be chosen, as the data's spectrum never sinks to its noise: one value may be "
-    "repeated among finer ones. Give cutoff=, or use KDE."
-)
+_FIRST_TOP = 32  # radians to an interquartile range
+_BEYOND = 4  # how many times the cut-off the spectrum is searched to, lest it rise again
 
 
 class _Spectrum(NamedTuple):
@@ -111,22 +110,25 @@ def sharp_density(x: Floats, weights: Floats, cutoff: float, job: Job) -> Polyli
 
 def choose_cutoff(sample: Sample, damping: str, job: Job) -> float:
     """Find where the spectrum sinks into its noise, and from that the damping's frequency."""
-    x, n = sample.points[:, 0], sample.size
-    lower, upper = sample.quartiles(0)
-    # Nothing is finer than the usual gap. If that is a rounding step, the spectrum then repeats.
-    gaps = np.diff(np.unique(x))
-    ceiling, rounded = math.pi / float(np.median(gaps)), np.median(gaps) < 2.5 * gaps.min()
-    top = 8 / (upper - lower or float(np.ptp(x)))
+    from spatialkde.core.bandwidth.ties import spread_over, untied
+
+    sample, steps = untied(sample)
+    # Nothing is finer than a rounding step, or than the usual gap between a few values.
+    ceiling = math.pi / (steps[0] or float(np.median(np.diff(np.unique(sample.points)))))
+    sample = spread_over(sample, steps) if steps[0] else sample
+    x, n, (lower, upper) = sample.points[:, 0], sample.size, sample.quartiles(0)
+    top = _FIRST_TOP / (upper - lower or float(np.ptp(x)))
     while True:
-        top = min(4 * top, ceiling)
-        if (spectrum := _spectrum(x, sample.weights, top, job.part(0))) is None:
-            raise SpatialKDEError(_NEVER_SINKS)
+        if (spectrum := _spectrum(x, sample.weights, min(top, ceiling), job.part(0))) is None:
+            raise SpatialKDEError(
+                "No cut-off can be chosen, as the data's spectrum never sinks to its noise: many "
+                "values may be nearly equal. Give cutoff=, or use KDE."
+            )
         power = np.abs(spectrum.values[1:]) ** 2
         count = int(np.cumsum(power - _NOISE / (n + _NOISE - 1)).argmax()) + 1
-        if 4 * count < len(power) or (top == ceiling and (rounded or count < 0.9 * len(power))):
+        if _BEYOND * count < len(power) or top >= ceiling:
             break
-        if top == ceiling:
-            raise SpatialKDEError(_NEVER_SINKS)
+        top *= _BEYOND
     cutoff = (count + 0.5) * spectrum.step
     if damping == "sharp":
         return cutoff
@@ -145,15 +147,9 @@ def choose_cutoff(sample: Sample, damping: str, job: Job) -> float:
 def _spectrum(x: Floats, weights: Floats, top: float, job: Job) -> _Spectrum | None:
     """Transform the sample up to the frequency `top`, or return None if that is too much work."""
     lobe = math.pi / top
-    margin = _MARGIN * lobe
-    starts, stops = np.array([x.min() - margin]), np.array([x.max() + margin])
-    if stops[0] - starts[0] > 64 * margin:
-        starts, stops = joined(x - margin, x + margin)
-    edges = np.append(0.0, np.cumsum(stops - starts))
+    closed, starts, edges = close_gaps(x, _MARGIN * lobe)
     if not 0 < edges[-1] <= _MOST_LOBES * lobe:
         return None
-    island = np.searchsorted(starts, x, "right") - 1 if len(starts) > 1 else 0
-    closed = x - starts[island] + edges[island]
 
     # Twice the length keeps the ripples of one end from wrapping round to the other.
     step, size = lobe / _STEPS, fft.next_fast_len(int(2 * _STEPS * edges[-1] / lobe), real=True)

@@ -18,10 +18,11 @@ from spatialkde.core.arrays import (
     take,
     unrepeated,
 )
-from spatialkde.core.bandwidth import Bandwidth, Sample
+from spatialkde.core.bandwidth import Sample, Width
 from spatialkde.core.estimators.density import Density, by_parts
 from spatialkde.core.estimators.domain import Domain, holds, images, wrapped
-from spatialkde.core.estimators.nodes import Outline, joined
+from spatialkde.core.estimators.nodes import Outline
+from spatialkde.core.gaps import joined
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import ROUND_OFF
 from spatialkde.core.kernels.law import draw_offsets, transform
@@ -59,15 +60,15 @@ class KernelDensity(Density):
     centres: Floats
     box: Box
     weights: Floats | None
-    bandwidth: Bandwidth
+    bandwidth: Width
     domain: Domain
     tolerance: float
     stretches: Floats | None = None
 
     @classmethod
-    def of(cls, sample: Sample, bandwidth: Bandwidth, domain: Domain, tolerance: float) -> Self:
+    def of(cls, sample: Sample, bandwidth: Width, domain: Domain, tolerance: float) -> Self:
         """Put a kernel on each of a sample's points."""
-        weights = sample.weights / sample.weights.sum() if sample.weighted else None
+        weights = sample.shares if sample.weighted else None
         return cls(sample.points, sample.box, weights, bandwidth, domain, tolerance)
 
     def __getstate__(self) -> dict[str, Any]:

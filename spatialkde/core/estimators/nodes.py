@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialkde.core.arrays import Floats
+from spatialkde.core.gaps import joined
 from spatialkde.errors import SpatialKDEError
 
 MOST_NODES = 100_000_000
@@ -46,13 +47,6 @@ def together(outlines: Sequence[Outline]) -> Outline:
 
     lows, highs, steps, _ = zip(*outlines, strict=True)
     return Outline(min(lows), max(highs), min(steps), islands)
-
-
-def joined(starts: Floats, stops: Floats) -> tuple[Floats, Floats]:
-    """Merge the stretches that overlap."""
-    starts, stops = np.sort(starts), np.sort(stops)
-    gaps = starts[1:] > stops[:-1]
-    return starts[np.append(True, gaps)], stops[np.append(gaps, True)]
 
 
 def lay_axes(
