@@ -14,7 +14,7 @@ from KDEpy import FFTKDE
 from scipy.stats import gaussian_kde
 from sklearn.neighbors import KernelDensity
 from statsmodels.nonparametric.kde import KDEUnivariate
-from timing import machine, median_seconds
+from timing import in_ms, machine, median_seconds
 
 import spatialkde
 from spatialkde import KDE
@@ -85,10 +85,6 @@ def cases():
         frame = pd.DataFrame(np.random.default_rng(0).normal(size=(10_000, d)))
         goal = 5 if d == 6 else 2
         yield f"Each of 10,000 {d}-D points", "SciPy", goal, 5, partial(at_each_row, frame, "SciPy")
-
-
-def in_ms(seconds):
-    return f"{seconds * 1e3:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1e3:.2g} ms"
 
 
 def main(words):

@@ -21,3 +21,7 @@ def median_seconds(calls, rounds):
 
 def machine():
     return f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}\n"
+
+
+def in_ms(seconds):
+    return f"{seconds * 1e3:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1e3:.2g} ms"

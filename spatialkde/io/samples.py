@@ -1,6 +1,7 @@
 """Read the columns of any file that a density needs, as numbers, times and keys."""
 
 import contextlib
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
 
 from spatialkde.errors import SpatialKDEError
 from spatialkde.io.columns import LATITUDES, LONGITUDES, USUAL_NAMES, plain
@@ -16,6 +18,7 @@ from spatialkde.io.table import file_column, open_table, reading
 from spatialkde.io.where import columns_in, rows_where
 
 _ISO_DATE = r"^\s*\d{4}-\d\d(-\d\d([T ]\d\d.*)?)?\s*$"
+_OTHER_DATE = r"^\s*(\d{1,4}[-/.]\d\d?[-/.]|\d\d?[ -]\pL{3,9}[ -]|\pL{3,9} \d\d?, )\d{1,4}\b"
 _CLOCK = r"^\s*\d+:\d\d(:\d\d(\.\d+)?)?\s*$"
 _OFFSET = r"(?<=\d\d:\d\d)(:\d\d(?:\.\d+)?)?\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
 
@@ -115,12 +118,25 @@ def _values(name: str, column: pa.ChunkedArray, by_the_clock: bool) -> "pd.Serie
             f"The column {name!r} has a time that cannot be read ({str(error).split('. ')[0]}). "
             "Write it as 2024-03-31 17:30, or leave it empty."
         ) from None
-    if mostly(r"^\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b"):
-        raise SpatialKDEError(
-            f"The column {name!r} has dates such as {text.dropna().iloc[0]!r}, whose day and month "
-            "could be either way round. Save them as 2024-03-31."
-        )
-    return series
+    return _local_dates(name, text) if mostly(_OTHER_DATE) else series
+
+
+def _local_dates(name: str, text: "pd.Series[str]") -> "pd.Series[Any]":
+    """Read dates in any one format, if the column leaves no doubt which is the day."""
+    first, readings = text.dropna().iloc[0], []
+    with warnings.catch_warnings(action="ignore"):  # pandas says which way round it guessed
+        forms = {
+            guess_datetime_format(first, dayfirst=each) for each in (False, not first[:4].isdigit())
+        }
+    for form in filter(None, forms):
+        with contextlib.suppress(ValueError):
+            readings.append(pd.to_datetime(text, format=form))
+    if readings and readings[0].equals(readings[-1]):
+        return readings[0]
+    fault = "whose day and month could be either way round" if readings else "not all in one format"
+    raise SpatialKDEError(
+        f"The column {name!r} has dates such as {first!r}, {fault}. Save them as 2024-03-31."
+    )
 
 
 def _instants(text: "pd.Series[str]", by_the_clock: bool) -> "pd.Series[pd.Timestamp]":
@@ -135,7 +151,7 @@ def _instants(text: "pd.Series[str]", by_the_clock: bool) -> "pd.Series[pd.Times
 def _keys(column: pa.ChunkedArray) -> "pd.Series[Any]":
     """Read groups' keys. Text stays text, unless it is whole numbers, which sort otherwise."""
     if is_text(column):
-        column = pc.utf8_trim_whitespace(column)
+        column = pc.utf8_trim_whitespace(pc.replace_substring(column, "\xa0", " "))
         column = pc.if_else(pc.equal(column, ""), None, column)
         with contextlib.suppress(pa.ArrowInvalid):
             if (numbers := column.cast(pa.int64())).cast(column.type).equals(column):

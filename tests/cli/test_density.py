@@ -195,3 +195,10 @@ def test_durations_are_written_as_seconds():
     Path("one.csv").write_text("wait\n0:01:00\n0:03:00\n")
     assert run(["density", "one.csv", "out.csv", "--bounds", "0min", "4min", "--size", "3"]) == 0
     assert pd.read_csv("out.csv").wait_seconds.tolist() == [0, 120, 240]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y"])
+def test_dates_in_any_format_that_leaves_no_doubt(form):
+    dates = pd.Series(pd.to_datetime(["2024-03-04", "2024-03-25", "2024-07-01"]), name="day")
+    dates.dt.strftime(form).to_csv("days.csv", index=False)
+    assert density("--per-row", source="days.csv").day.tolist() == dates.tolist()
