@@ -109,11 +109,9 @@ class Bandwidth(Width):
 
 def on_the_ground(value: Any, has_crs: bool) -> Any:
     """Return a map's `bandwidth` option. With a CRS, a width from plain columns is bare numbers."""
-    if not isinstance(value, Bandwidth) or value.units in (
-        METRES,
-        (),
-        None if has_crs else ("", ""),
-    ):
+    if not isinstance(value, Bandwidth) or value.units in (METRES, ()):
+        return value
+    if value.units == ("", "") and not has_crs:
         return value
     if any(value.units) or len(value.units) != 2:
         raise SpatialKDEError(f"bandwidth={value!r} is no width on the ground. Give a distance.")

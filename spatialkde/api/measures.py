@@ -197,7 +197,7 @@ def measured(
     raise SpatialKDEError(
         f"{what} holds {'text' if 'string' in kind or 'mixed' in kind else kind + ' values'}, such "
         f"as {_first(words if len(words) else present)}. A density needs numbers, datetimes or "
-        "timedeltas: convert it, mend it, or choose others with columns=."
+        "timedeltas: convert it, or choose other columns=, or places with x= and y=."
     )
 
 

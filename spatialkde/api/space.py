@@ -146,9 +146,12 @@ class Space:
         """Choose a width."""
         for axis, (low, high) in enumerate(sample.box):
             if low == high:
+                where = " round its period" * bool(
+                    np.broadcast_to(sample.periods, len(self.names))[axis]
+                )
                 raise TooLittleError(
-                    f"{self.in_words(axis)} has only one distinct value, from which no width can "
-                    "be chosen. Give one with bandwidth=."
+                    f"{self.in_words(axis)} has only one distinct value{where}, from which no "
+                    "width can be chosen. Give one with bandwidth=."
                 )
         return select(sample, selection, job)
 

@@ -26,6 +26,8 @@ def draw_widths(
     """Draw heatmaps of points on the ground, and else what `plot` draws, at each factor."""
     if not (is_list(factors) and 0 < len(factors) <= _MOST_PANELS):
         raise SpatialKDEError(f"factors={factors!r} must be a list of 1 to {_MOST_PANELS} numbers.")
+    if "method" in options:
+        raise SpatialKDEError("Name the selector with bandwidth=, in place of method=.")
     adjust = checked_adjust(options.pop("adjust", 1.0))
     factors = [checked_adjust(factor, "factors") for factor in factors]
     prepare = _map if is_on_the_ground(data, options.get("columns"), options) else _sample

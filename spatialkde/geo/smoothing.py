@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAP_SELECTOR = "blocks"
 
 _BLOCK = 100.0  # metres
+_TOWN, _TOWN_CELL = 2000.0, 8.0  # metres: across so much, finer cells would only cost time
 _FINEST_SHARE = 2.0**-20  # of the span: events closer than this are one location
 _MOST_LOCATIONS = 1 << 15
 _MOST_CELLS = 1 << 16  # enough for a large city in cells of about a block
@@ -79,7 +80,8 @@ def select_width(
             f"A width that is chosen on the ground is round: drop shape={selection.shape!r}."
         )
     block, by_blocks = _BLOCK if ground.crs else np.inf, selection.method == MAP_SELECTOR
-    side = power_of_two(span * _FINEST_SHARE or 1.0) / ground.metres
+    town = by_blocks and ground.crs is not None and span > _TOWN
+    side = (_TOWN_CELL if town else power_of_two(span * _FINEST_SHARE or 1.0)) / ground.metres
     places = take_census(
         xy, weights, side=side, most=_MOST_CELLS if by_blocks else _MOST_LOCATIONS, job=job
     )

@@ -10,7 +10,7 @@ import pytest
 from scipy import linalg, stats
 
 from spatialkde import KDE, SpatialKDEError, SpatialKDEWarning, select_bandwidth
-from spatialkde.core.bandwidth import Sample, pairs
+from spatialkde.core.bandwidth import Sample, correlation, pairs
 from spatialkde.core.bandwidth.selectors import SELECTORS, Learner
 from spatialkde.core.job import Job
 from tests.reference import clusters, tilted
@@ -110,12 +110,13 @@ def test_the_diffusion_selector_agrees_with_botevs_cosine_form():
 
 
 @pytest.mark.parametrize("d", [1, 2, 3])
-@pytest.mark.parametrize("kind", ["plain", "weights", "folds", "outlier"])
-def test_sums_over_pairs_are_the_exact_double_sum(d, kind):
+@pytest.mark.parametrize("kind", ["plain", "weights", "folds", "each a fold", "outlier"])
+def test_sums_over_pairs_are_the_exact_double_sum(d, kind, monkeypatch):
     data, matrix = clusters(500, d), tilted(d, 0.3)
     data[0] += 1e6 * (kind == "outlier")
     weights = np.linspace(1, 9, 500) if kind != "plain" else np.broadcast_to(1.0, 500)
-    folds = np.arange(500) % 7 if kind == "folds" else None
+    folds = {"folds": np.arange(500) % 7, "each a fold": np.arange(500)}.get(kind)
+    monkeypatch.setattr(correlation, "_MOST_FOLDS", 500)
     paired = pairs.pair_up(Sample.of(data, weights), np.eye(d), (0.2, 1.0), Job(2), folds)
     assert isinstance(paired, pairs._OneByOne) == (d == 3)
     value = paired.gaussian(2 * matrix)[0] - 2 * paired.gaussian(matrix, apart=True)[0]
@@ -292,8 +293,60 @@ def test_far_clusters_are_searched_down_to_their_own_scale(method):
 
 def test_the_end_of_a_search_is_announced():
     twins = np.repeat(NORMAL[:200, 0], 5) + 1e-9 * NORMAL[:1000, 1]
-    with pytest.warns(SpatialKDEWarning, match="end of its search"):
-        assert "end of the search" in select_bandwidth(twins, "lscv").note
+    with pytest.warns(SpatialKDEWarning, match="stopped at the finest"):
+        assert "the finest" in select_bandwidth(twins, "lscv").note
+
+
+def test_a_flat_circle_gets_the_widest_width_and_says_so():
+    for hours in np.tile(np.arange(24), 20), np.arange(0, 24, 0.1):
+        flat = KDE(hours, period=24)
+        assert "the widest" in flat.bandwidth.note
+        assert flat.pdf([0, 0.5, 7.7]) == pytest.approx(1 / 24)
+        with pytest.warns(SpatialKDEWarning, match="stopped at the widest"):
+            select_bandwidth(hours, "scv", period=24)
+
+
+@pytest.mark.parametrize("method", ["plugin", "lscv", "diffusion"])
+def test_a_circle_beside_an_outlier(method):
+    data = np.column_stack([np.random.default_rng(0).vonmises(0, 2, 2000), NORMAL[:, 0]])
+    plain, stray = (
+        select_bandwidth(each, method, period=[2 * np.pi, None])
+        for each in (data, np.vstack([data, [0, 1e6]]))
+    )
+    assert stray.std == pytest.approx(plain.std, rel=0.02)
+
+
+@pytest.mark.parametrize("method", LEARNERS)
+def test_rounded_values_keep_their_width_beside_imputed_ones_and_in_any_order(method):
+    values, weights = (3 * NORMAL[:, 0]).round(), np.exp(NORMAL[:, 1])
+    plain = select_bandwidth(values, method).std
+    for odd in [0.37], [0.37] * 40, [0] * 2000:
+        assert select_bandwidth(np.append(values, odd), method).std == pytest.approx(
+            plain, rel=0.45
+        )
+    one, other = (select_bandwidth(values[::k], method, weights=weights[::k]).std for k in (1, -1))
+    assert one == pytest.approx(other)
+
+
+def test_uneven_rounding_far_clusters_and_mostly_zeros():
+    inches = (5 * NORMAL[:, 0]).round()
+    converted = select_bandwidth((2.54 * inches).round()).std
+    assert converted == pytest.approx(2.54 * select_bandwidth(inches).std, rel=0.1)
+    assert select_bandwidth(NORMAL[:, 0] + 1e4 * (NORMAL[:, 1] > 0)).std == pytest.approx(
+        0.3, rel=0.6
+    )
+    assert 3 < select_bandwidth(np.append(np.zeros(980), 100 + 10 * NORMAL[:20, 0])).std < 12
+    assert select_bandwidth([0] * 7 + [3, 1e6]).std < 1
+
+
+def test_a_common_value_in_one_column_does_not_narrow_it():
+    data = NORMAL[:, :2] * (NORMAL[:, 2:4] > [0.3, -9])
+    assert select_bandwidth(data).std == pytest.approx(0.33, rel=0.2)
+
+
+def test_a_search_goes_finer_than_its_first_lattice():
+    data = np.vstack([NORMAL[:300, :2] / 100, NORMAL[300:1200, :2]])
+    assert select_bandwidth(data, "lscv").std == pytest.approx(0.005, rel=0.3)
 
 
 def test_adjust_and_kernels():

@@ -40,6 +40,15 @@ def test_it_stands_up_to_repeats_noise_rounding_order_and_counting(count):
     assert radius(frame, weights=np.full(count, 1e-6)) == chosen
 
 
+@pytest.mark.parametrize("share", [0.02, 0.2, 5])
+@pytest.mark.parametrize("noise", [0, 20])
+def test_one_busy_address_does_not_blur_the_map(share, noise):
+    xy = synthetic_incidents(3000)[["x", "y"]].to_numpy()
+    piled = np.vstack([xy, np.tile(xy[0], (int(3000 * share), 1))])
+    piled = piled + np.random.default_rng(0).normal(size=piled.shape) * noise
+    assert radius(piled) == pytest.approx(radius(xy), rel=0.25)
+
+
 def test_two_far_towns_have_about_the_radius_of_one(city):
     both = np.vstack([city, np.add(city, [60_000, 0])])
     assert radius(city) < radius(both) < 2 * radius(city)

@@ -7,16 +7,78 @@ explain*. That excess is the same for raw events and for counts, and hardly move
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from spatialkde.core.arrays import Floats, Ints, repeated, sums_by
 from spatialkde.core.bandwidth.pairs import Pairs, pair_up
-from spatialkde.core.bandwidth.rules import normal_width
+from spatialkde.core.bandwidth.rules import oversmoothed_width
+from spatialkde.core.bandwidth.sample import Sample, effective_size
 from spatialkde.core.bandwidth.search import Found, Search
+from spatialkde.core.bandwidth.ties import Untied
+from spatialkde.core.job import Job
+from spatialkde.core.kernels import KERNELS
+from spatialkde.core.sums import Mixture, neighbours
+from spatialkde.core.sums.tree import merge_repeats
 
 _WIDEST_BLOCK = 1 / 25  # of the spread
-_OVERSMOOTHED = 1.0846  # times the normal width: no density of this spread needs more
+_PILE, _PILE_OF_PLACES = 0.005, 10  # a block may stand out by this share, or so many usual places
+_ROUNDS = 8
 _BAND, _TRIALS = 4, 9  # one lattice serves widths within this factor, of which so many are tried
+
+
+def without_pile_ups(sample: Sample) -> Untied:
+    """Lighten any block that stands far above its surroundings, as a default geocode does.
+
+    It would otherwise count as the sample's whole size, and have the map smoothed to match.
+    """
+    points, weights, ones = (
+        sample.points,
+        np.array(sample.shares),
+        repeated(1.0, len(sample.points)),
+    )
+    places = Sample.of(points, ones)
+    places = (
+        places if sample.block[1] < math.inf else places.without_far_values()
+    )  # maps have no strays
+    spread = math.sqrt(np.trace(places.covariance()) / 2)
+    block = max(sample.block[0], min(sample.block[1], _WIDEST_BLOCK * spread))
+
+    def around(which: Ints) -> tuple[Floats, Floats]:
+        """Return the weight within a block of each place, and its excess over the background."""
+        narrow, wide = (
+            neighbours.sums(
+                Mixture(KERNELS["gaussian"], np.eye(2) * k * block**2, points, weights, ones),
+                points[which],
+                1e-4,
+                Job(),
+            )
+            for k in (1, 2)
+        )
+        return narrow, 2 * narrow - wide
+
+    # To save time, a cell of a few blocks is looked into only if its heaviest place stands out.
+    _, cells = merge_repeats(np.floor(points / (3 * block)))
+    notable, tops = _PILE * _least_total(weights) / 4, np.zeros(cells.max() + 1)
+    np.maximum.at(tops, cells, weights)
+    leaders = np.flatnonzero((weights == tops[cells]) & (sums_by(cells, weights)[cells] > notable))
+    leaders = leaders[around(leaders)[1] > 2 * notable] if len(leaders) else leaders
+    if not len(heavy := np.flatnonzero(np.isin(cells, cells[leaders]))):
+        return Untied(sample, np.zeros(2))
+
+    usual = _PILE_OF_PLACES * float(np.median(weights))
+    for _ in range(_ROUNDS):  # the limit is a share of what is left, and a wide pile hides in part
+        (near, excess), most = around(heavy), max(_PILE * weights.sum(), usual)
+        if excess.max() < 1.1 * most:
+            break
+        weights[heavy] *= np.clip(1 - (excess - most) / near, 1e-9, 1)
+    return Untied(replace(sample, weights=weights, size=effective_size(weights)), np.zeros(2))
+
+
+def _least_total(weights: Floats) -> float:
+    """Return the weight without that of the few heaviest places."""
+    return float(np.minimum(weights, np.quantile(weights, 0.99, method="lower")).sum())
 
 
 def by_blocks(search: Search) -> Found:
@@ -37,7 +99,7 @@ def by_blocks(search: Search) -> Found:
     narrow, wide = total(pairs, block), total(pairs, math.sqrt(2) * block)
     at_zero = (2 * math.pi) ** (-d / 2)
     repeats = float(np.clip((narrow - wide) * block**d / at_zero / (1 - 2 ** (-d / 2)), 1e-12, 0.9))
-    top = max(_OVERSMOOTHED * normal_width(1 / repeats, d), block)
+    top = max(oversmoothed_width(1 / repeats, d), block)
 
     def error(pairs: Pairs, width: float) -> float:
         held_out = (total(pairs, width) - repeats * at_zero / width**d) / (1 - repeats)
@@ -60,6 +122,7 @@ def by_blocks(search: Search) -> Found:
         best = math.exp(parabola.deriv().roots()[0].real)
     best, at = min(best, top), int(np.searchsorted(widths, min(best, top)))
     lowest = parabola(math.log(best)) if best < top else error(pairs, best)
+    factors, values = np.insert(widths / best, at, 1), np.insert(values, at, lowest)
     return Found(
-        unit * best**2, best, np.insert(widths / best, at, 1), np.insert(values, at, lowest)
+        unit * best**2, best, factors, values, end={top: "widest", block: "finest"}.get(best, "")
     )

@@ -1,6 +1,5 @@
 """The differences between all pairs of many points, from one binning and an FFT."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,8 @@ STEPS = 2
 
 _ORDER = 4  # of the binning
 _MOST_NODES = {1: 1 << 18, 2: 1024}  # along an axis
+_LEAST_REST = 1e-16  # of the weight, outside one fold
+_SPARSE = 6  # reaches across, from which points may have gaps worth closing
 _MOST_FOLDS = 100  # as each is binned by itself
 
 
@@ -64,26 +65,49 @@ def lay_lattice(
     sample: Sample, whitening: Floats, finest: float, reach: float, wrapping: bool
 ) -> Lattice:
     """Lay a lattice over whitened points, for offsets of up to `reach`."""
-    d, most = sample.dimensions, _MOST_NODES[sample.dimensions]
-    points, box = sample.points, np.array(sample.box)
-    origin, spans = box.mean(axis=1), np.abs(whitening) @ np.ptp(box, axis=1)
-    starts = -spans / 2
-    step = max(finest / STEPS, 2 * min(reach, spans.max()) / most)
-    if spans.max() > min(6 * reach, most * step):
-        white = (points - sample.middle) @ whitening.T
-        points = np.column_stack([close_gaps(axis, reach / 2).places for axis in white.T])
-        points %= most * step if wrapping else math.inf
-        origin, whitening, starts, spans = np.zeros(d), np.eye(d), np.zeros(d), points.max(axis=0)
-    if not wrapping:
-        step = max(step, (spans.max() + reach) / (most - 4 * _ORDER))
-    shape = tuple(int(span / step) + _ORDER + 2 for span in spans)
+    most, cloud = _MOST_NODES[sample.dimensions], _Cloud.of(sample, whitening)
+    step = max(finest / STEPS, 2 * min(reach, cloud.spans.max()) / most)  # the offsets must fit
+    if cloud.spans.max() > min(_SPARSE * reach, most * step):
+        cloud = cloud.packed(sample.middle, reach, most * step if wrapping else None)
+    if not wrapping:  # and so must the points, with room between the lattice's ends
+        step = max(step, (cloud.spans.max() + reach) / (most - 4 * _ORDER))
+
+    shape = tuple(int(span / step) + _ORDER + 2 for span in cloud.spans)
     half = tuple(int(min(reach / step, nodes + 2 * _ORDER, most // 2 - 1)) for nodes in shape)
+    # The transform is long enough that no offset which is kept meets one from the other end.
     size = tuple(
-        min(fft.next_fast_len(nodes + max(each, 2 * each + 1 - nodes), real=True), most)
+        min(fft.next_fast_len(max(nodes + each, 2 * each + 1), real=True), most)
         for nodes, each in zip(shape, half, strict=True)
     )
-    place = Placement(origin, whitening / step, _ORDER // 2 - starts / step, shape)
-    return Lattice(points, place, size, half, step)
+    place = Placement(
+        cloud.middle, cloud.whitening / step, _ORDER // 2 + cloud.spans / 2 / step, shape
+    )
+    return Lattice(cloud.points, place, size, half, step)
+
+
+class _Cloud(NamedTuple):
+    """Points that, less their `middle` and whitened, lie in a box of these `spans` around 0."""
+
+    points: Floats
+    middle: Floats
+    whitening: Floats
+    spans: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, whitening: Floats) -> "_Cloud":
+        box = np.array(sample.box)
+        return cls(
+            sample.points, box.mean(axis=1), whitening, np.abs(whitening) @ np.ptp(box, axis=1)
+        )
+
+    def packed(self, amid: Floats, reach: float, longest: float | None) -> "_Cloud":
+        """Close the gaps that no offset spans, and wrap what is still longer than `longest`."""
+        white = (self.points - amid) @ self.whitening.T
+        points = np.column_stack([close_gaps(axis, reach / 2).places for axis in white.T])
+        points -= reach / 2
+        points = points if longest is None else np.maximum(points, 0) % longest
+        spans = points.max(axis=0)
+        return _Cloud(points, spans / 2, np.eye(len(spans)), spans)
 
 
 def correlate(
@@ -103,7 +127,7 @@ def correlate(
         for fold in range(folds.max() + 1):
             members = np.flatnonzero(folds == fold)
             own = lattice.spectrum(take(shares, members), job.part(0), members)
-            power += (own * np.conj(whole - own)).real / (1 - shares[members].sum())
+            power += (own * np.conj(whole - own)).real / max(1 - shares[members].sum(), _LEAST_REST)
         return lattice.offsets(), masses, lattice.masses(power)
 
     if sample.weighted:
@@ -118,4 +142,4 @@ def correlate(
 
 def raised_shares(shares: Floats, folds: Ints) -> Floats:
     """Return, for each point, the factor that makes the other folds' shares add up to 1."""
-    return 1 / np.maximum(1 - sums_by(folds, shares), 1e-16)[folds]
+    return 1 / np.maximum(1 - sums_by(folds, shares), _LEAST_REST)[folds]

@@ -11,9 +11,11 @@ import numpy as np
 from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth.hermite import degrees_of
 from spatialkde.core.bandwidth.pairs import Pairs
-from spatialkde.core.bandwidth.plugin import least_error
+from spatialkde.core.bandwidth.plugin import least_error, round_width
 from spatialkde.core.bandwidth.search import Found, Search
 
+_STRIDE = 1.7  # between the widths at which a fixed point is looked for
+_PILOTS = 0.6  # about how much wider the pilots are than the width
 _DEEPEST = {1: 7, 2: 5}  # the order of the derivative whose roughness is estimated first
 
 
@@ -21,23 +23,21 @@ def diffusion(search: Search) -> Found | None:
     """Return the least fixed point, or None if there is none, as for very few points."""
     from scipy import optimize
 
-    d, n, widest = search.sample.dimensions, search.sample.size, 3 * search.normal
+    n = search.sample.size
 
-    def choose(pairs: Pairs) -> Found:
+    def choose(pairs: Pairs) -> Found | None:
         def excess(width: float) -> float:
-            laplacian = np.einsum("iijj", _curvature(pairs, n, width**2))
-            return width - math.pow(d * (4 * math.pi) ** (-d / 2) / (n * laplacian), 1 / (d + 4))
+            return width - round_width(search, np.einsum("iijj", _curvature(pairs, n, width**2)))
 
         low = high = pairs.finest
         while excess(high) < 0:
-            if high > widest:
-                return Found(np.zeros((d, d)), math.inf, np.empty(0), np.empty(0))
-            low, high = high, 1.7 * high
+            if (low := high) * _STRIDE >= search.widest:
+                return None
+            high = _STRIDE * low
         width = optimize.brentq(excess, low, high, rtol=1e-5) if low < high else low
         return least_error(search, _curvature(pairs, n, width**2), width)
 
-    found = search.on_pairs(choose, search.normal / 8, 4 * search.normal + 0.5)
-    return found if found.matrix.any() else None
+    return search.on_pairs(choose, search.normal / 8, search.widest + _PILOTS)
 
 
 def _curvature(pairs: Pairs, n: float, time: float) -> Floats:
@@ -55,7 +55,7 @@ def _curvature(pairs: Pairs, n: float, time: float) -> Floats:
                 )
                 at_zero = math.prod(math.prod(range(1, 2 * k, 2)) for k in degrees)
                 factor = 2 * (1 + 0.5 ** (order + d / 2)) / 3 * at_zero / (2 * math.pi) ** (d / 2)
-                own_time = math.pow(factor / (n * above), 1 / (order + 1 + d / 2))
+                own_time = math.pow(factor / (n * above or 1e-300), 1 / (order + 1 + d / 2))
             twice = (tuple(2 * k for k in degrees),)
             known[degrees] = abs(float(pairs.partials(math.sqrt(2 * own_time), twice)[0]))
         return known[degrees]

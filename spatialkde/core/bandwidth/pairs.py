@@ -23,6 +23,7 @@ MOST_PAIRED = {1: 64, 2: 300, 3: 4000, 4: 3000, 5: 2000, 6: 1500}
 
 _REACH = 7.0  # widths, past which a Gaussian adds nothing
 _LONGEST_TURN = 40  # spreads; on a longer circle, no pair meets the other way round
+_MOST_LAPS, _MOST_CIRCLES = 5, 3
 _TASK = 1 << 16  # offsets
 
 _Sums = Callable[[Floats, Floats, slice], Floats]
@@ -98,21 +99,20 @@ def pair_up(
     points that are too far apart for one fine lattice wrap round it, which adds false pairs in
     proportion to how many do. Without, the lattice is coarser.
     """
-    turns = [
-        turn for turn in (whitening * sample.periods).T if 0 < math.hypot(*turn) < _LONGEST_TURN
-    ]
+    reach = _REACH * widths[1]
+    laps = laps_of(sample, whitening, reach)
     if len(sample.points) <= MOST_PAIRED[sample.dimensions]:
-        pairs = _OneByOne(sample, whitening, folds, turns, widths[0], job.part(0))
+        pairs = _OneByOne(sample, whitening, folds, laps, widths[0], job.part(0))
         if sample.dimensions > 2:
             return pairs
         every = slice(0, len(sample.points) // 2 + 1)
         (offsets, masses), (_, apart) = pairs.listed(every, False), pairs.listed(every, True)
         return _Listed(offsets, masses, apart, widths[0], job.part(0))
-    reach = math.inf if turns else _REACH * widths[1]
+    reach += np.abs(laps).max()  # a pair that is a lap apart is near
     lattice = lay_lattice(sample, whitening, widths[0], reach, wrapping)
     offsets, masses, apart = correlate(sample, lattice, folds, job)
-    masses, apart = (np.tile(each, 3 ** len(turns)) for each in (masses, apart))
-    return _Listed(_round_circles(offsets, turns), masses, apart, lattice.step * STEPS, job.part(0))
+    masses, apart = (np.tile(each, len(laps)) for each in (masses, apart))
+    return _Listed(_round_circles(offsets, laps), masses, apart, lattice.step * STEPS, job.part(0))
 
 
 class _Listed(Pairs):
@@ -140,7 +140,7 @@ class _OneByOne(Pairs):
         sample: Sample,
         whitening: Floats,
         folds: Ints | None,
-        turns: list[Floats],
+        laps: Floats,
         finest: float,
         job: Job,
     ) -> None:
@@ -149,7 +149,7 @@ class _OneByOne(Pairs):
         points = whitening @ (sample.points - sample.middle).T
         table = np.vstack([points, shares, raised_shares(shares, folds), folds])
         self._shifted = sliding_window_view(np.tile(table, 2), count, axis=1)
-        self._turns, self._job = turns, job
+        self._laps, self._job = laps, job
         self.dimensions, self.finest = len(points), finest
 
     def listed(self, shifts: slice, apart: bool) -> tuple[Floats, Floats]:
@@ -161,7 +161,7 @@ class _OneByOne(Pairs):
         if apart:
             masses *= (own[d + 1] + others[d + 1]) / 2 * (own[d + 2] != others[d + 2])
         offsets = np.subtract(others[:d], own[:d], order="C").reshape(d, -1)
-        return _round_circles(offsets, self._turns), np.tile(masses.ravel(), 3 ** len(self._turns))
+        return _round_circles(offsets, self._laps), np.tile(masses.ravel(), len(self._laps))
 
     def _each_part(self, sums: _Sums, reach: float, apart: bool) -> list[Floats]:
         def of_part(shifts: slice) -> Floats:
@@ -169,16 +169,28 @@ class _OneByOne(Pairs):
             return sums(offsets, masses, slice(0, len(masses)))
 
         count = self._shifted.shape[-1]
-        return self._job.map(
-            of_part, chunks(count // 2 + 1, _TASK // count // 3 ** len(self._turns) + 1)
-        )
+        return self._job.map(of_part, chunks(count // 2 + 1, _TASK // count // len(self._laps) + 1))
 
 
-def _round_circles(offsets: Floats, turns: list[Floats]) -> Floats:
-    """Add the offsets at which pairs also meet, once round each circle either way."""
-    for turn in turns:
-        offsets = np.hstack([offsets, offsets + turn[:, None], offsets - turn[:, None]])
-    return offsets
+def _round_circles(offsets: Floats, laps: Floats) -> Floats:
+    """Return the offsets at which pairs meet, by every way round the circles."""
+    return offsets if len(laps) == 1 else np.hstack([offsets + lap[:, None] for lap in laps])
+
+
+def laps_of(sample: Sample, whitening: Floats, reach: float) -> Floats:
+    """Return the whitened shifts, from none on, by which points recur round the circles.
+
+    With several circles, or in many dimensions, only the nearest count.
+    """
+    turns = [
+        turn for turn in (whitening * sample.periods).T if 0 < math.hypot(*turn) < _LONGEST_TURN
+    ]
+    most = _MOST_LAPS if len(turns) == 1 and sample.dimensions < 3 else 1
+    laps = np.zeros((1, sample.dimensions))
+    for turn in turns[:_MOST_CIRCLES]:
+        count = min(math.ceil(reach / math.hypot(*turn)), most)
+        laps = np.vstack([laps + k * turn for k in sorted(range(-count, count + 1), key=abs)])
+    return laps
 
 
 def _roots(covariance: Floats) -> tuple[Floats, float, float]:

@@ -13,6 +13,7 @@ from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth.pairs import Pairs
 from spatialkde.core.bandwidth.search import Found, Search, widths_of
 
+_FINEST_PILOT, _WIDEST_PILOT = 1 / 6, 1.5  # of the first pilot; the next is seldom past either
 _FACTORS = 2 ** np.linspace(-1.25, 1, 37)  # at which to show the error; one of them is 1
 
 
@@ -24,7 +25,7 @@ def plugin(search: Search) -> Found:
         return least_error(search, pairs.tensor(pilot, 4), widths_of(pilot)[0])
 
     first = _first_pilot(search)
-    return search.on_pairs(choose, first / 6, 1.3 * first)
+    return search.on_pairs(choose, _FINEST_PILOT * first, _WIDEST_PILOT * first)
 
 
 def smoothed_cross_validation(search: Search) -> Found:
@@ -41,11 +42,11 @@ def smoothed_cross_validation(search: Search) -> Found:
             variance, by_variance = search.variance(matrix)
             return variance + twice - 2 * once + constant, by_variance + 2 * (by_twice - by_once)
 
-        found = search.scan(error, search.normal / 30, 3 * search.normal, 12)
+        found = search.scan(error, widths_of(pilot)[0] / 20, search.widest, 12)
         return found._replace(finest=widths_of(pilot)[0])
 
     first = _first_pilot(search) / math.sqrt(2)  # as in R's ks: the pilot here is applied twice
-    return search.on_pairs(choose, first / 4, 3 * first)
+    return search.on_pairs(choose, _FINEST_PILOT * first, 3 * first)
 
 
 def sheather_jones(search: Search) -> Found:
@@ -53,6 +54,7 @@ def sheather_jones(search: Search) -> Found:
     from scipy import optimize
 
     n = search.sample.size
+    # Their constants, for a spread of 1.
     fourth, sixth = 1.24 * n ** (-1 / 7), 1.23 * n ** (-1 / 9)
 
     def choose(pairs: Pairs) -> Found:
@@ -62,11 +64,10 @@ def sheather_jones(search: Search) -> Found:
         ratio = 1.357 * (psi(4, fourth) / psi(6, sixth)) ** (1 / 7)
 
         def excess(width: float) -> float:
-            curvature = psi(4, ratio * width ** (5 / 7))
-            return width - math.pow(2 * math.sqrt(math.pi) * n * curvature, -0.2)
+            return width - round_width(search, psi(4, ratio * width ** (5 / 7)))
 
         # The greatest root, as the others come from noise.
-        low = high = 4 * search.normal
+        low = high = search.widest * 1.01
         least = (pairs.finest / ratio) ** (7 / 5)
         while low > least and excess(low) > 0:
             low, high = max(low / 1.5, least), low
@@ -78,7 +79,7 @@ def sheather_jones(search: Search) -> Found:
         pilot = ratio * width ** (5 / 7)
         return least_error(search, np.full((1,) * 4, psi(4, pilot)), pilot)
 
-    return search.on_pairs(choose, sixth / 12, 3 * sixth)
+    return search.on_pairs(choose, _FINEST_PILOT / 2 * sixth, 3 * sixth)
 
 
 def least_error(search: Search, curvature: Floats, finest: float) -> Found:
@@ -91,13 +92,26 @@ def least_error(search: Search, curvature: Floats, finest: float) -> Found:
         by_bias = (flat @ matrix.ravel()).reshape(d, d) / 2
         return variance + float((by_bias * matrix).sum()) / 2, by_variance + by_bias
 
-    rough = (4 * math.pi) ** (-d / 2) / search.sample.size
-    width = math.pow(d * rough / (unit.ravel() @ flat @ unit.ravel()), 1 / (d + 4))
-    matrix = unit * width**2
+    width = round_width(search, float(np.einsum("iijj", curvature)))
+    matrix, flat_density = unit * width**2, width == search.widest
     if d > 1 and search.shape != "scalar":
-        matrix, _ = search.refine(error, width, d * (d + 4) * rough / width**d)
-    bias = float(matrix.ravel() @ flat @ matrix.ravel()) / 4  # at the least, d / 4 of the variance
-    return Found(matrix, finest, _FACTORS, bias * (4 / d * _FACTORS**-d + _FACTORS**4))
+        bend, limits = d * (d + 4) * search.variance(matrix)[0], (width / 100, search.widest)
+        matrix, _ = search.refine(error, width, bend, limits)
+    bias, (variance, _) = float(matrix.ravel() @ flat @ matrix.ravel()) / 4, search.variance(matrix)
+    errors = variance * _FACTORS**-d + max(bias, 0) * _FACTORS**4
+    return Found(matrix, finest, _FACTORS, errors, end="widest" * flat_density)
+
+
+def round_width(search: Search, laplacian: float) -> float:
+    """Return the best round width, given the integral of the density's squared Laplacian.
+
+    Round a circle the density may be flat, and then any width is too narrow.
+    """
+    d = search.sample.dimensions
+    roughness = d * (4 * math.pi) ** (-d / 2) / search.sample.size
+    if laplacian * search.widest ** (d + 4) <= roughness:
+        return search.widest
+    return math.pow(roughness / laplacian, 1 / (d + 4))
 
 
 def _first_pilot(search: Search) -> float:
@@ -132,7 +146,10 @@ def _pilot(search: Search, pairs: Pairs, first: float) -> Floats:
     # For a round pilot, the least is at the root of a quadratic in width ** (d + 6).
     of_self, of_smoothing = own * at_zero(unit), sixth @ unit.ravel()
     a, b, c = of_self @ of_self, (d + 2) * of_self @ of_smoothing, of_smoothing @ of_smoothing
-    width = math.pow((b + math.sqrt(b * b + 8 * (d + 4) * a * c)) / (4 * c), 1 / (d + 6))
+    root = (b + math.sqrt(b * b + 8 * (d + 4) * a * c)) / (4 * c) if c else math.inf
+    width = min(math.pow(root, 1 / (d + 6)), _WIDEST_PILOT * first)
     if d == 1 or search.shape == "scalar":
         return unit * width**2
-    return search.refine(bias, width, float(2 * (d + 6) ** 2 * c * width**4))[0]
+    return search.refine(
+        bias, width, float(2 * (d + 6) ** 2 * c * width**4), (width / 100, 2 * first)
+    )[0]

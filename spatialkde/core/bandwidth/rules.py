@@ -9,7 +9,9 @@ from spatialkde.core.arrays import Floats, weighted_quantile
 from spatialkde.core.bandwidth.sample import Sample
 from spatialkde.core.kernels import KERNELS, Kernel
 
-_FEWEST_WEIGHTED = 8
+_SLACK = 1.3  # in a matrix, quartiles count only past this: their noise would distort its shape
+_FEWEST_WEIGHTED, _FEWEST_CLUSTERED = 8, 40
+_CLUSTER = 10  # times the shortest fifth of the data, which for normal data is 5 σ
 _FENCE = 3  # interquartile ranges beyond a quartile, past which a value is far out
 
 
@@ -31,10 +33,8 @@ def silverman(sample: Sample, shape: str) -> Floats:
 
 def oversmoothed(sample: Sample, shape: str) -> Floats:
     """Return the best width for the smoothest density of this covariance (Terrell, 1990)."""
-    d = sample.dimensions
-    top = (d + 8) ** (d / 2 + 3) * math.pi ** (d / 2) * KERNELS["gaussian"].roughness(d)
-    bottom = 16 * sample.size * math.gamma(d / 2 + 4) * (d + 2)
-    return shaped(sample.covariance(), shape) * math.pow(top / bottom, 2 / (d + 4))
+    factor = oversmoothed_width(sample.size, sample.dimensions)
+    return shaped(sample.covariance(), shape) * factor**2
 
 
 def arcgis(sample: Sample, _: str) -> Floats:
@@ -51,9 +51,16 @@ def normal_width(size: float, d: int) -> float:
     return math.pow(4 / (d + 2) / size, 1 / (d + 4))
 
 
+def oversmoothed_width(size: float, d: int) -> float:
+    """Return the greatest width that is best for any density of standard spread."""
+    top = (d + 8) ** (d / 2 + 3) * math.pi ** (d / 2) * KERNELS["gaussian"].roughness(d)
+    return math.pow(top / (16 * size * math.gamma(d / 2 + 4) * (d + 2)), 1 / (d + 4))
+
+
 def robust_spread(sample: Sample, shape: str, *, as_silverman: bool = False) -> Floats:
     """Return a covariance whose spreads the quartiles limit, and which far values do not move."""
-    d, iqr_in_sigmas = sample.dimensions, 1.34 if as_silverman else 1.349
+    d = sample.dimensions
+    iqr_in_sigmas = 1.34 if as_silverman else 1.349 if d == 1 else 1.349 / _SLACK
     quartiles = [sample.quartiles(axis) for axis in range(d)]
     # Where a few weights dwarf the rest, the quartiles may lie within one of them.
     telling = sample.size >= _FEWEST_WEIGHTED or not sample.weighted
@@ -73,9 +80,25 @@ def robust_spread(sample: Sample, shape: str, *, as_silverman: bool = False) -> 
     return np.asarray(covariance * factors * factors[:, None])
 
 
+def cluster_spread(sample: Sample, shape: str) -> Floats:
+    """Do as `robust_spread`. Where a line's clusters are far apart, go by the spread within one."""
+    spread = robust_spread(sample, shape)
+    if sample.dimensions > 1 or sample.size < _FEWEST_CLUSTERED:
+        return spread
+
+    def within(some: Sample) -> float:
+        tenths = some.quantiles(0, np.linspace(0, 1, 11))
+        return float((_CLUSTER * (tenths[2:] - tenths[:-2]).min()) ** 2) or math.inf
+
+    # The whole is sorted only if a part gives cause.
+    return (
+        np.minimum(spread, within(sample)) if within(sample.probe()) < 4 * spread[0, 0] else spread
+    )
+
+
 def rough_spread(sample: Sample, shape: str) -> Floats:
-    """Do as `robust_spread` on a part of a large sample, for a search with no normal reference."""
-    return robust_spread(sample.probe(), shape)
+    """Do as `robust_spread`, for a search that in one dimension needs only a scale to start at."""
+    return robust_spread(sample.probe() if sample.dimensions == 1 else sample, shape)
 
 
 def bulk_spread(sample: Sample, shape: str) -> Floats:

@@ -78,7 +78,7 @@ class Sample:
         """Return the points in an order that does not depend on the rows' own."""
         lengths = np.ptp(self.box, axis=1) * np.sqrt(np.arange(self.dimensions) + math.pi)
         along = (self.points - np.array(self.box)[:, 0]) @ (1 / np.where(lengths, lengths, 1))
-        return replace(self.part(np.argsort(along)), size=self.size)
+        return replace(self.part(self._order_by(along)), size=self.size)
 
     def thinned(self, most: float) -> Self:
         """Return up to so many of the points, the same in any order of the rows."""
@@ -100,11 +100,19 @@ class Sample:
             if not room:  # most values are equal, so the others say what is far
                 gaps = np.abs(values - lower)
                 gaps = gaps[gaps > _ROUND_OFF * abs(lower)]
-                room = _FAR * float(np.median(gaps)) if len(gaps) else math.inf
+                room = (
+                    _FAR * float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else math.inf
+                )
             if low < lower - room or high > upper + room:
                 within = (lower - room <= values) & (values <= upper + room)
                 near = within if near is None else near & within
         return self if near is None or near.sum() < 2 else self.part(np.flatnonzero(near))
+
+    def _order_by(self, values: Floats) -> Ints:
+        """Sort the points, and equal ones by weight."""
+        order = np.argsort(values)
+        tied = self.weighted and not np.diff(values[order]).all()
+        return np.lexsort((self.weights, values)) if tied else order
 
     def _drawn(self, count: int) -> Self:
         return self.part(np.random.default_rng(0).choice(len(self.points), count, replace=False))
@@ -125,14 +133,19 @@ class Sample:
         # Bessel's correction, but no greater than for two points: one weight may dwarf the others.
         return total * (self.size / (self.size - 1) if self.size > 2 else 2)
 
+    def quantiles(self, axis: int, shares: Floats) -> Floats:
+        """Return the values below which lie these shares of the weight."""
+        order = self._order_by(self.points[:, axis])
+        ranks = np.cumsum(self.weights[order]) - self.weights[order] / 2
+        return np.interp(  # type: ignore[no-any-return]
+            ranks[0] + (ranks[-1] - ranks[0]) * shares, ranks, self.points[order, axis]
+        )
+
     def quartiles(self, axis: int) -> tuple[float, float]:
         """Return the lower and upper quartile. With equal weights they are NumPy's and R's."""
         values = self.points[:, axis]
         if self.weighted:
-            order = np.argsort(values)
-            ranks = np.cumsum(self.weights[order]) - self.weights[order] / 2
-            wanted = ranks[0] + (ranks[-1] - ranks[0]) * np.array([0.25, 0.75])
-            lower, upper = np.interp(wanted, ranks, values[order]).tolist()
+            lower, upper = self.quantiles(axis, np.array([0.25, 0.75])).tolist()
         else:
             values = values.copy()
             lower, upper = _quantile(values, 0.25), _quantile(values, 0.75)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from spatialkde.core.job import Job
 Criterion = Callable[[Floats], tuple[float, Floats | None]]
 """Takes a covariance. Returns a value, and its gradient if that is known."""
 
-_AROUND = (0.5, 0.65, 0.8, 1.25, 1.6, 2.0)  # multiples of a matrix, at which to show its criterion
+_AROUND = (0.5, 0.7, 1.4, 2.0)  # multiples of a matrix, at which to show its criterion
+_AT_AN_END = 1.02  # the factor within which a width is at a bound
+_NUDGE = 1e-3  # in the log of a width, for a slope that is not known
 _FINER, _TRIES = 8, 4  # how a search that ends at its finest width goes on
 
 
@@ -27,11 +29,13 @@ class Found(NamedTuple):
     ----------
     matrix : ndarray, shape (d, d)
     finest : float
-        The narrowest width that the choice rested on, or 0 if it is at the end of the search.
+        The narrowest width that the choice rested on.
     factors, values : ndarray
         Rising multiples of the width, and the criterion at each.
     logarithmic : bool
         Whether the criterion is of the density's log.
+    end : {"", "finest", "widest"}
+        At which end of its search the choice lies, if at either.
     """
 
     matrix: Floats
@@ -39,6 +43,10 @@ class Found(NamedTuple):
     factors: Floats
     values: Floats
     logarithmic: bool = False
+    end: str = ""
+
+
+Choice = TypeVar("Choice", Found, Found | None)
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,11 @@ class Search:
         """The best width if the points were normal."""
         return normal_width(self.sample.size, self.sample.dimensions)
 
+    @property
+    def widest(self) -> float:
+        """The widest that is tried. It is far past what any density on a line needs."""
+        return 3 * self.normal
+
     def variance(self, matrix: Floats) -> tuple[float, Floats]:
         """Return the variance term of the mean squared error, and its gradient."""
         value = 1 / (self.sample.size * math.sqrt(np.linalg.det(4 * math.pi * matrix)))
@@ -73,15 +86,15 @@ class Search:
 
     def on_pairs(
         self,
-        choose: Callable[[Pairs], Found],
+        choose: Callable[[Pairs], Choice],
         finest: float,
         widest: float,
         *,
         narrowing: bool = False,
-    ) -> Found:
+    ) -> Choice:
         """Do as `deepening`, with a choice from pairs that suit the widths."""
 
-        def once(finest: float, widest: float) -> tuple[Found, float]:
+        def once(finest: float, widest: float) -> tuple[Choice, float]:
             pairs = pair_up(self.sample, self.whitening, (finest, widest), self.job, self.folds)
             return choose(pairs), pairs.finest
 
@@ -89,29 +102,32 @@ class Search:
 
     def deepening(
         self,
-        choose: Callable[[float, float], tuple[Found, float]],
+        choose: Callable[[float, float], tuple[Choice, float]],
         finest: float,
         widest: float,
         *,
         narrowing: bool,
-    ) -> Found:
+    ) -> Choice:
         """Choose between two widths, and again from finer ones while the choice is the finest.
 
         `choose` also returns the finest that it could try. With `narrowing`, it needs no width
         much greater than its last choice.
         """
+        before = math.inf
         for _ in range(_TRIES):
             found, reached = choose(finest, widest)
-            if found.finest > 1.02 * reached:
+            if found is None or found.finest > _AT_AN_END * reached:
                 return found
-            if reached > 1.02 * finest:
+            last = found
+            if _AT_AN_END * reached > before:  # no lattice is finer
                 break
-            finest = reached / _FINER
-            widest = min(widest, 8 * widths_of(found.matrix)[-1]) if narrowing else widest
-        return found._replace(finest=0.0)
+            before, finest = reached, reached / _FINER
+            widest = min(widest, _FINER / 2 * widths_of(found.matrix)[-1]) if narrowing else widest
+        return last._replace(end="finest")
 
     def scan(self, criterion: Criterion, low: float, high: float, count: int) -> Found:
         """Find the best round width between two, and refine it in the search's shape."""
+        high = max(high, 2 * low)
         widths, unit = np.geomspace(low, high, count), np.eye(self.sample.dimensions)
         trials = [criterion(unit * width**2) for width in widths]
         values, exact_slopes = np.array([value for value, _ in trials]), trials[0][1] is not None
@@ -125,17 +141,25 @@ class Search:
         else:
             factors = np.array(_AROUND)
             values = np.array([criterion(matrix * factor**2)[0] for factor in factors])
-        at = int(np.searchsorted(factors, 1))
-        return Found(
-            matrix, widths_of(matrix)[0], np.insert(factors, at, 1), np.insert(values, at, least)
+        at, (finest, *_) = int(np.searchsorted(factors, 1)), widths_of(matrix)
+        factors, values = np.insert(factors, at, 1), np.insert(values, at, least)
+        # The bounds are on the diagonal of the matrix's Cholesky factor.
+        own = np.linalg.cholesky(matrix).diagonal()
+        end = (
+            "widest"
+            if _AT_AN_END * own.max() > high
+            else "finest"
+            if own.min() < _AT_AN_END * low
+            else ""
         )
+        return Found(matrix, finest, factors, values, end=end)
 
     def refine(
         self,
         criterion: Criterion,
         start: float,
         bend: float,
-        limits: tuple[float, float] | None = None,
+        limits: tuple[float, float],
         exact_slopes: bool = True,
     ) -> tuple[Floats, float]:
         """Go downhill from a round width, and return the matrix and the value at the bottom.
@@ -160,15 +184,17 @@ class Search:
             lower = root(steps)
             value, gradient = criterion(_square(lower))
             if gradient is None:
-                nudged = (root(steps + 1e-4 * unit) for unit in np.eye(len(steps)))
-                slopes = np.array([(criterion(_square(each))[0] - value) / 1e-4 for each in nudged])
+                nudged = (root(steps + _NUDGE * unit) for unit in np.eye(len(steps)))
+                slopes = np.array(
+                    [(criterion(_square(each))[0] - value) / _NUDGE for each in nudged]
+                )
             else:
                 by_root = 2 * gradient @ lower
                 by_log = (by_root * lower).diagonal().reshape(scales, -1).sum(axis=1)
                 slopes = np.append(by_log, by_root[below] * start)
             return value / size, slopes / size
 
-        low, high = (-5, 3) if limits is None else np.log(np.divide(limits, start))
+        low, high = np.log(np.divide(limits, start))
         bounds = [(low, high)] * scales + [(-math.exp(high), math.exp(high))] * len(below[0])
         near_enough = 1e-4 if exact_slopes else 1e-3 if scales == 1 else 1e-2
         best = optimize.minimize(

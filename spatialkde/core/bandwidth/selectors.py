@@ -11,12 +11,12 @@ import numpy as np
 
 from spatialkde.core.arrays import Floats, Ints
 from spatialkde.core.bandwidth import plugin, rules, validation
-from spatialkde.core.bandwidth.blocks import by_blocks
+from spatialkde.core.bandwidth.blocks import by_blocks, without_pile_ups
 from spatialkde.core.bandwidth.diffusion import diffusion
 from spatialkde.core.bandwidth.pairs import MOST_PAIRED
 from spatialkde.core.bandwidth.sample import Sample
 from spatialkde.core.bandwidth.search import Found, Search
-from spatialkde.core.bandwidth.ties import FEWEST, spread_over, untied
+from spatialkde.core.bandwidth.ties import FEWEST, Untied, spread_over, untied
 from spatialkde.core.bandwidth.width import Curve, Width, is_positive_definite
 from spatialkde.core.job import Job
 from spatialkde.core.kernels import kernel_form
@@ -24,6 +24,7 @@ from spatialkde.errors import SpatialKDEError, TooLittleError, warn
 
 SHAPES = ("scalar", "diagonal", "full")
 
+_FEW_REPEATS = 0.01  # of the rows, which are not worth a note
 _COARSE = 0.03  # of the normal width, from which a rounding step can sway a search
 
 
@@ -48,8 +49,10 @@ class Learner(NamedTuple):
         The last is the default.
     most_points : float
         In one and two dimensions. More are thinned, and the width is scaled to their number.
-    takes_ties : bool
-        Whether it needs no mending of ties.
+    doubts : tuple of str
+        The ends of its search at which it warns. At any other, the width is sound by design.
+    mend : callable
+        What is done about ties before the search.
     spread : callable
         The covariance that is taken out of the data before the search.
     """
@@ -59,8 +62,9 @@ class Learner(NamedTuple):
     shapes: tuple[str, ...] = SHAPES
     dimensions: range = range(1, 7)
     most_points: float = math.inf
-    takes_ties: bool = False
-    spread: Callable[[Sample, str], Floats] = rules.robust_spread
+    doubts: tuple[str, ...] = ("finest", "widest")
+    mend: Callable[[Sample], Untied] = untied
+    spread: Callable[[Sample, str], Floats] = rules.cluster_spread
 
 
 _ASYMPTOTIC = "asymptotic mean integrated squared error"
@@ -72,7 +76,7 @@ SELECTORS: dict[str, Rule | Learner] = {
     "scott": Rule(rules.scott),
     "oversmoothed": Rule(rules.oversmoothed),
     "arcgis": Rule(rules.arcgis, shapes=("scalar",)),
-    "plugin": Learner(plugin.plugin, _ASYMPTOTIC),
+    "plugin": Learner(plugin.plugin, _ASYMPTOTIC, doubts=("finest",)),
     "sheather-jones": Learner(plugin.sheather_jones, _ASYMPTOTIC, dimensions=range(1, 2)),
     "diffusion": Learner(
         diffusion,
@@ -89,7 +93,8 @@ SELECTORS: dict[str, Rule | Learner] = {
         _SQUARED,
         ("scalar",),
         dimensions=range(2, 3),
-        takes_ties=True,
+        doubts=(),
+        mend=without_pile_ups,
         spread=rules.bulk_spread,
     ),
 }
@@ -178,8 +183,8 @@ def _checked(covariance: Floats, method: str) -> Floats:
 def _learn(sample: Sample, method: str, learner: Learner, selection: Selection, job: Job) -> Width:
     """Search the data, with their ties mended and their spread taken out."""
     shape, d = str(selection.shape), sample.dimensions
-    plain, steps = (sample, np.zeros(d)) if learner.takes_ties else untied(sample)
-    if len(plain.points) < max(FEWEST, 2 * d):
+    plain, steps = learner.mend(sample)
+    if len(plain.points) < 2 * d or plain.size < FEWEST - 1e-9:
         return _instead(
             sample, selection, job, "silverman", f"too few distinct values for {method}"
         )
@@ -198,6 +203,8 @@ def _learn(sample: Sample, method: str, learner: Learner, selection: Selection, 
     values = found.values + math.log(volume) if found.logarithmic else found.values / volume
     curve = Curve(learner.criterion, size * found.factors, values)
 
+    if len(plain.points) < (1 - _FEW_REPEATS) * len(sample.points):
+        notes.append("with repeats merged")
     if len(some.points) < len(plain.points):
         matrix = matrix * math.pow(some.size / plain.size, 2 / (d + 4))
         notes.append(f"scaled from {len(some.points):,} of the points")
@@ -206,18 +213,25 @@ def _learn(sample: Sample, method: str, learner: Learner, selection: Selection, 
         wider = np.full(d, wider.max()) if shape == "scalar" else wider
         matrix = matrix * wider * wider[:, None]
         notes.append("raised to half the rounding step")
-    elif not found.finest:
-        notes.append("at the end of the search")
-        warn(
-            f"The selector {method!r} found no best width, and stopped at the end of its search. "
-            "Many values may be nearly equal. Choose another selector, or give a width."
-        )
+    elif found.end:
+        notes.append(f"the {found.end} that it tries")
+        if found.end in learner.doubts:
+            warn(
+                f"The selector {method!r} found no best width, and stopped at the {found.end} that "
+                "it can try. Choose another selector, or give a width."
+            )
     return Width("gaussian", matrix, method, curve=curve, note="; ".join(notes))
 
 
 def _instead(sample: Sample, selection: Selection, job: Job, method: str, why: str) -> Width:
     width = select(sample, Selection(method, shape=selection.shape), job)
-    return Width("gaussian", width.spread, width.method, curve=width.curve, note=why)
+    return Width(
+        "gaussian",
+        width.spread,
+        width.method,
+        curve=width.curve,
+        note="; ".join(filter(None, [why, width.note])),
+    )
 
 
 def _folded(sample: Sample, selection: Selection) -> tuple[Sample, Ints | None]:

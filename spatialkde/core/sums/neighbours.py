@@ -40,6 +40,7 @@ from spatialkde.core.sums.tree import (
 )
 
 _LEAF = 256
+_SMALL = 10_000  # coordinates, among which such leaves would span many kernels
 _MANY = 1 << 22  # pairs, from which merging and ordering the points pays
 _LEAST_TASK, _MOST_TASK = 5e5, 2e8  # nanoseconds, if every kernel reached every query
 _NOWHERE = 1e305  # a q beyond any reach
@@ -108,7 +109,8 @@ def _walk(
     mixture: Mixture, queries: Floats, share: float, without: Ints | None, job: Job
 ) -> tuple[Floats, Floats]:
     # A level of the tree costs about as much as a few queries that meet every kernel.
-    leaf = max(_LEAF, 8 * len(mixture) // len(queries))
+    least = _LEAF if len(mixture) * mixture.dimensions > _SMALL else _LEAF // 4
+    leaf = max(least, 8 * len(mixture) // len(queries))
     heights, stretches = unrepeated(mixture.heights), unrepeated(mixture.stretches)
     tree = grow_tree(mixture.whitened(mixture.centres), heights, stretches, leaf)
     skips = np.full(len(queries), -1) if without is None else _inverse(tree.order)[without]
