@@ -71,7 +71,7 @@ def cases():
         (1000, "KDEpy", 0.2, 1),
         (1000, "SciPy", 0.2, 1),
     ]:
-        work = f"1-D grid, {n:,} values, {'a given width' if bandwidth == 0.2 else 'by rule'}"
+        work = f"1-D grid, {n:,} values, {'a given width' if bandwidth == 0.2 else 'Silverman’s'}"
         yield work, peer, goal, 201, partial(on_a_grid, n, peer, bandwidth)
     for peer, goal in ("scikit-learn", 10), ("SciPy", 50):
         yield (
@@ -103,8 +103,10 @@ def main(words):
 
     print("\n| Density at each 2-D row | 100,000 | 1 million | Growth |\n|---|--:|--:|--:|")
     variants = [{}, {"bandwidth": 50}, {"leave_one_out": True}, {"adaptive": True}]
-    for options in variants + [{"kernel": name} for name in KERNELS if name != "gaussian"]:
-        work = "".join(f"`{name}={value!r}`" for name, value in options.items()) or "Defaults"
+    variants += [{"kernel": name} for name in KERNELS if name != "gaussian"]
+    variants += [{"kernel": name, "bandwidth": "silverman"} for name in ("epanechnikov", "cosine")]
+    for options in variants:
+        work = ", ".join(f"`{name}={value!r}`" for name, value in options.items()) or "Defaults"
         if wanted(f"row {work}"):
             calls = [partial(incidents(n).kde.density, **options) for n in (100_000, 1_000_000)]
             small, large = median_seconds(calls, 3)

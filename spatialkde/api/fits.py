@@ -109,9 +109,17 @@ class Fits(ByGroup[Estimator]):
 
 
 def fit_frame(
-    data: Any, method: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any], job: Job
+    data: Any,
+    method: Any,
+    columns: Any,
+    weights: Any,
+    by: Any,
+    options: dict[str, Any],
+    job: Job,
+    *,
+    keep: bool = False,
 ) -> Fits:
-    """Read the data once, and fit each group."""
+    """Read the data once, and fit each group. Fits to `keep` share no memory with the data."""
     kind = METHODS[one_of("method", method, METHODS)]
     ground, options = _split(options)
     _refuse_others(options, option_names(kind), f"is not an option of method={method!r}")
@@ -124,6 +132,7 @@ def fit_frame(
         period=period,
         ground=ground,
         workers=job.workers,
+        keep=keep,
     )
     options |= {"workers": job.workers, "progress": False}
     found = _by_group(
@@ -144,7 +153,7 @@ def read_for_widths(
     _refuse_others(options, known, "has no part in choosing a width")
     seen = observe(
         data, columns=columns, weights=weights, by=by, period=options.get("period"), ground=ground,
-        workers=job.workers,
+        workers=job.workers, keep=False,
     )  # fmt: skip
     return seen, options
 

@@ -63,7 +63,7 @@ def fit(
     from spatialkde.api.progress import running
 
     with running("Fit", workers, progress) as job:
-        fits = fit_frame(data, method, columns, weights, by, options, job)
+        fits = fit_frame(data, method, columns, weights, by, options, job, keep=True)
     results = [running_with(each, workers, progress) for each in fits.results]
     return Fits(fits.seen, fits.keys, results).handed_over()
 

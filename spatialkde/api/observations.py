@@ -118,8 +118,12 @@ def observe(
     period: Any = None,
     ground: OnTheGround = OnTheGround(),  # noqa: B008
     workers: int | None = None,
+    keep: bool = True,
 ) -> Observations:
-    """Read the data, and set aside the rows that lack a value, a weight or a group."""
+    """Read the data, and set aside the rows that lack a value, a weight or a group.
+
+    Unless the result is to `keep`, it may share a column's memory.
+    """
     given = [name for name, value in zip(ground._fields, ground, strict=True) if value is not None]
     if is_on_the_ground(data, columns, ground._asdict() if given else {}):
         return _on_the_ground(data, weights, by, ground, workers)
@@ -132,7 +136,7 @@ def observe(
     if isinstance(data, pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
         data = data if isinstance(data, pd.Series | pd.DataFrame) else pd.Series(data, copy=False)
         space, points = _from_frame(data, columns, weights, by, period)
-        labels = data.index
+        points, labels = points.copy() if keep and not points.flags.owndata else points, data.index
     else:
         space, points = _from_array(data, period)
         labels = _positions(len(points))
@@ -223,12 +227,18 @@ def _from_array(data: Any, period: Any) -> tuple[Space, Floats]:
 def _from_columns(
     columns: "list[pd.Series[Any]]", names: tuple[Hashable, ...], form: Any, period: Any
 ) -> tuple[Space, Floats]:
-    points, measures = np.empty((len(columns[0]), len(columns))), []
-    for axis, turn in enumerate(per_axis("period", period, names)):
-        what = axis_in_words(names[axis], form, len(names))
-        measure, points[:, axis] = measured(columns[axis], what, periodic=turn is not None)
-        measures.append(measure)
-    return Space(names, tuple(measures), form), points
+    turns = per_axis("period", period, names)
+    measures, floats = zip(
+        *(
+            measured(each, axis_in_words(name, form, len(names)), periodic=turn is not None)
+            for each, name, turn in zip(columns, names, turns, strict=True)
+        ),
+        strict=True,
+    )
+    points = (
+        np.column_stack(floats) if len(floats) > 1 else np.ascontiguousarray(floats[0][:, None])
+    )
+    return Space(names, measures, form), points
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -266,3 +266,12 @@ def test_centuries_of_nanoseconds():
     times = pd.Series([pd.Timestamp.min, *pd.date_range("1700", "2020", freq="YS", unit="ns")])
     assert times.kde.grid().index[-1].year > 2020
     assert times.kde.density().min() > 0
+
+
+def test_a_fit_keeps_its_own_copy_of_a_column():
+    values = np.arange(9.0)
+    column = pd.Series(values, copy=False)
+    fits = column.kde.fit(), KDE(column)
+    column.kde.grid()
+    values += 100
+    assert min(fit.pdf(4) for fit in fits) > 0.05

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatialkde.core.arrays import Floats, Ints, repeated, sums_by
+from spatialkde.core.arrays import Floats, repeated, sums_by
 from spatialkde.core.bandwidth.pairs import Pairs, pair_up
 from spatialkde.core.bandwidth.rules import oversmoothed_width
 from spatialkde.core.bandwidth.sample import Sample, effective_size
@@ -33,47 +33,47 @@ def without_pile_ups(sample: Sample) -> Untied:
 
     It would otherwise count as the sample's whole size, and have the map smoothed to match.
     """
-    points, weights, ones = (
-        sample.points,
-        np.array(sample.shares),
-        repeated(1.0, len(sample.points)),
-    )
-    places = Sample.of(points, ones)
-    places = (
-        places if sample.block[1] < math.inf else places.without_far_values()
-    )  # maps have no strays
+    points, weights = sample.points, np.array(sample.shares)
+    places = Sample.of(points, repeated(1.0, len(points)))
+    if sample.block[1] == math.inf:  # a map's strays are already gone
+        places = places.without_far_values()
     spread = math.sqrt(np.trace(places.covariance()) / 2)
     block = max(sample.block[0], min(sample.block[1], _WIDEST_BLOCK * spread))
 
-    def around(which: Ints) -> tuple[Floats, Floats]:
-        """Return the weight within a block of each place, and its excess over the background."""
-        narrow, wide = (
-            neighbours.sums(
-                Mixture(KERNELS["gaussian"], np.eye(2) * k * block**2, points, weights, ones),
-                points[which],
-                1e-4,
-                Job(),
-            )
-            for k in (1, 2)
-        )
-        return narrow, 2 * narrow - wide
-
     # To save time, a cell of a few blocks is looked into only if its heaviest place stands out.
-    _, cells = merge_repeats(np.floor(points / (3 * block)))
-    notable, tops = _PILE * _least_total(weights) / 4, np.zeros(cells.max() + 1)
+    corners = np.floor(points / (3 * block))
+    firsts, cells = merge_repeats(corners)
+    notable, tops = _PILE * _least_total(weights) / 4, np.zeros(len(firsts))
     np.maximum.at(tops, cells, weights)
     leaders = np.flatnonzero((weights == tops[cells]) & (sums_by(cells, weights)[cells] > notable))
-    leaders = leaders[around(leaders)[1] > 2 * notable] if len(leaders) else leaders
-    if not len(heavy := np.flatnonzero(np.isin(cells, cells[leaders]))):
+    if len(leaders):
+        leaders = leaders[_around(points[leaders], points, weights, block)[1] > 3 * notable]
+    if not len(leaders):
         return Untied(sample, np.zeros(2))
+    heavy = np.flatnonzero(np.isin(cells, cells[leaders]))
+    # Cells go by complex numbers, which `isin` can look up.
+    keys, steps = corners[firsts] @ [1, 1j], np.add.outer(np.arange(-2, 3), 1j * np.arange(-2, 3))
+    nearby = np.flatnonzero(np.isin(keys, np.add.outer(keys[cells[leaders]], steps))[cells])
 
     usual = _PILE_OF_PLACES * float(np.median(weights))
     for _ in range(_ROUNDS):  # the limit is a share of what is left, and a wide pile hides in part
-        (near, excess), most = around(heavy), max(_PILE * weights.sum(), usual)
-        if excess.max() < 1.1 * most:
+        near, excess = _around(points[heavy], points[nearby], weights[nearby], block)
+        if excess.max() < 1.25 * (most := max(_PILE * weights.sum(), usual)):
             break
         weights[heavy] *= np.clip(1 - (excess - most) / near, 1e-9, 1)
     return Untied(replace(sample, weights=weights, size=effective_size(weights)), np.zeros(2))
+
+
+def _around(at: Floats, points: Floats, weights: Floats, block: float) -> tuple[Floats, Floats]:
+    """Return the weight within a block of each place, and its excess over the background."""
+    kernels = Mixture(
+        KERNELS["gaussian"], np.eye(2) * block**2, points, weights, repeated(1.0, len(points))
+    )
+    narrow, wide = (
+        neighbours.sums(each, at, 1e-4, Job())
+        for each in (kernels, replace(kernels, spread=2 * kernels.spread))
+    )
+    return narrow, 2 * narrow - wide
 
 
 def _least_total(weights: Floats) -> float:
