@@ -11,8 +11,6 @@ from in_r import in_r
 
 from spatialkde import select_bandwidth
 
-SAMPLES = 100
-
 
 def line(*parts):
     """A mixture from each part's weight, mean and standard deviation."""
@@ -102,15 +100,15 @@ def squared_error(points, matrix, mixture):
 
 def main():
     print("| Ours | R's | Mixtures | n | Median ratio | Worst |\n|---|---|--:|--:|--:|---|")
-    for method, call, mixtures in [
-        ("sheather-jones", "bw.SJ(x)^2", MARRON_WAND),
-        ("plugin", "hpi(x)^2", MARRON_WAND),
-        ("plugin", "Hpi(x)", PLANE),
+    for method, call, mixtures, repeats in [
+        ("sheather-jones", "bw.SJ(x)^2", MARRON_WAND, 100),
+        ("plugin", "hpi(x)^2", MARRON_WAND, 100),
+        ("plugin", "Hpi(x)", PLANE, 40),
     ]:
         for count in 200, 1000:
             random, ratios = np.random.default_rng(count), {}
             for name, mixture in mixtures.items():
-                samples = np.array([draw(mixture, count, random) for _ in range(SAMPLES)])
+                samples = np.array([draw(mixture, count, random) for _ in range(repeats)])
                 ours = [select_bandwidth(each, method).matrix for each in samples]
                 errors = [
                     sum(

@@ -14,6 +14,7 @@ MOST_NODES = 100_000_000
 
 # By dimensions: the usual nodes along an axis, and the most that a narrow kernel may raise it to.
 _SIZES = {1: (512, 1 << 20), 2: (512, 2048), 3: (64, 160), 4: (32, 48)}
+_COARSE = 4  # times the step that follows the detail, past which an even grid loses mass
 _NODES_PER_GAP = 32
 
 
@@ -96,7 +97,7 @@ def _lay_axis(
         return evenly(low, high, least)
 
     starts, stops = np.array([low]), np.array([high])
-    if bounds == (None, None):
+    if bounds == (None, None) and high - low > _COARSE * outline.step * least:
         firsts, lasts = (ends.clip(low, high) for ends in outline.islands())
         widths = firsts[1:] - lasts[:-1]
         gaps = np.sort(np.argsort(-widths, kind="stable")[: most // _NODES_PER_GAP])

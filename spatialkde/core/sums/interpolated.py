@@ -110,7 +110,7 @@ def _estimate_alike(
     ):
         return None
     whole = _Piece.of(mixture, queries, plans[0].extent)
-    plan = min(plans, key=whole.cost)
+    plan = min(plans, key=lambda plan: (whole.nodes(plan) > plan.snug_nodes, whole.cost(plan)))
     # In one dimension a stencil is fitted in no time.
     least = (plan.dimensions > 1) * 400 * (2**plan.dimensions - 1) * plan.stencil_nodes
     if whole.nodes(plan) <= plan.snug_nodes:

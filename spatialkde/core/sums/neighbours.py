@@ -65,7 +65,9 @@ def log_sums(
 
 def is_quicker(mixture: Mixture, queries: Floats, reach: float, nanoseconds: float) -> bool:
     """Say whether `sums` is likely to end within this time."""
-    least = 2e4 + 5 * len(mixture) + 100 * len(queries)
+    least = (
+        2e4 + (60 if _worth_merging(mixture, queries) else 5) * len(mixture) + 100 * len(queries)
+    )
     all_pairs = len(mixture) * len(queries) * mixture.kernel.cost
     if least > nanoseconds or least + all_pairs < nanoseconds:
         return least < nanoseconds
@@ -76,11 +78,15 @@ def is_quicker(mixture: Mixture, queries: Floats, reach: float, nanoseconds: flo
     return bool(least + 100 * min(len(mixture), len(queries)) + near * all_pairs < nanoseconds)
 
 
+def _worth_merging(mixture: Mixture, queries: Floats) -> bool:
+    return len(mixture) * len(queries) >= _MANY and len(queries) >= 64
+
+
 def _collect(
     mixture: Mixture, queries: Floats, share: float, without: Ints | None, job: Job
 ) -> tuple[Floats, Floats]:
     """Return each sum as ``multiples * exp(-depths)``."""
-    if len(mixture) * len(queries) < _MANY or len(queries) < 64:
+    if not _worth_merging(mixture, queries):
         return _walk(mixture, queries, share, without, job)
 
     # Geocoded and rounded data repeat, among the queries as among the centres.
