@@ -52,7 +52,7 @@ def test_a_fork_pool_works_after_a_first_call():
 
 def test_progress_rises_to_one_and_a_bar_shows_only_if_wanted(capsys):
     told = []
-    busy_map(2, progress=told.append)
+    busy_map(1, progress=told.append)  # with helpers, how often it is told depends on their pace
     assert len(told) > 5
     assert told == sorted(told)
     assert told[-1] == 1

@@ -52,7 +52,7 @@ def test_widths_agree_with_r(name):
             assert exact_lscv(data, width.matrix) <= exact_lscv(data, theirs) + 1e-10
         else:
             assert ratios(width.matrix, theirs) == pytest.approx(
-                1, abs=1e-5 if method == "normal" else 0.07
+                1, abs=1e-5 if method == "normal" else 0.01
             )
 
 
