@@ -1,11 +1,10 @@
 """Checks of the plain options that maps and samples share."""
 
-import numbers
 from typing import Any
 
 import numpy as np
 
-from spatialkde.api.measures import Measure
+from spatialkde.api.measures import Measure, is_real
 from spatialkde.core.arrays import Floats
 from spatialkde.errors import SpatialKDEError
 
@@ -20,8 +19,7 @@ def check_one_width(radius: Any, bandwidth: Any) -> None:
 
 def checked_tolerance(tolerance: Any) -> float:
     """Return the `tolerance` option, or refuse it."""
-    real = isinstance(tolerance, float | numbers.Real) and not isinstance(tolerance, bool)
-    if not (real and 0 <= float(tolerance) < 1):
+    if not (is_real(tolerance) and 0 <= float(tolerance) < 1):
         raise SpatialKDEError(
             f"tolerance={tolerance!r} is not a share of the peak. Give 0 for the exact sum, or a "
             "small number such as 1e-5."
@@ -31,8 +29,7 @@ def checked_tolerance(tolerance: Any) -> float:
 
 def checked_adjust(factor: Any, argument: str = "adjust") -> float:
     """Return a factor on a width, or refuse it."""
-    real = isinstance(factor, float | numbers.Real) and not isinstance(factor, bool)
-    if not (real and 1e-6 <= float(factor) <= 1e6):
+    if not (is_real(factor) and 1e-6 <= float(factor) <= 1e6):
         raise SpatialKDEError(f"{argument}={factor!r} is not a factor. Give one such as 0.5 or 2.")
     return float(factor)
 

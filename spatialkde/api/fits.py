@@ -121,19 +121,11 @@ def fit_frame(
 ) -> Fits:
     """Read the data once, and fit each group. Fits to `keep` share no memory with the data."""
     kind = METHODS[one_of("method", method, METHODS)]
-    ground, options = _split(options)
-    _refuse_others(options, option_names(kind), f"is not an option of method={method!r}")
-    period = options.get("period")
+    ground, options = _split(options, option_names(kind), f"is not an option of method={method!r}")
     seen = observe(
-        data,
-        columns=columns,
-        weights=weights,
-        by=by,
-        period=period,
-        ground=ground,
-        workers=job.workers,
-        keep=keep,
-    )
+        data, columns=columns, weights=weights, by=by, period=options.get("period"), ground=ground,
+        workers=job.workers, keep=keep,
+    )  # fmt: skip
     options |= {"workers": job.workers, "progress": False}
     found = _by_group(
         seen,
@@ -148,9 +140,8 @@ def read_for_widths(
     data: Any, columns: Any, weights: Any, by: Any, options: dict[str, Any], job: Job
 ) -> tuple[Observations, dict[str, Any]]:
     """Read the data for `widths_by_group`, and return the options that are left for it."""
-    ground, options = _split(options)
     known = (*WidthOptions._fields[2:], "support", "period")
-    _refuse_others(options, known, "has no part in choosing a width")
+    ground, options = _split(options, known, "has no part in choosing a width")
     seen = observe(
         data, columns=columns, weights=weights, by=by, period=options.get("period"), ground=ground,
         workers=job.workers, keep=False,
@@ -178,15 +169,15 @@ def option_names(kind: Callable[..., Estimator]) -> tuple[str, ...]:
     return tuple(inspect.signature(kind).parameters)[1:]
 
 
-def _refuse_others(options: dict[str, Any], known: tuple[str, ...], fault: str) -> None:
-    if others := [name for name in options if name not in known]:
-        raise SpatialKDEError(f"{others[0]}= {fault}. {suggest(others[0], known)}")
-
-
-def _split(options: dict[str, Any]) -> tuple[OnTheGround, dict[str, Any]]:
-    """Part the options that place points on the ground from the rest."""
+def _split(
+    options: dict[str, Any], known: tuple[str, ...], fault: str
+) -> tuple[OnTheGround, dict[str, Any]]:
+    """Part the options that place points on the ground from the rest, which must be known."""
     rest = dict(options)
-    return OnTheGround(*[rest.pop(name, None) for name in OnTheGround._fields]), rest
+    ground = OnTheGround(*[rest.pop(name, None) for name in OnTheGround._fields])
+    if others := [name for name in rest if name not in known]:
+        raise SpatialKDEError(f"{others[0]}= {fault}. {suggest(others[0], known)}")
+    return ground, rest
 
 
 def _by_group(

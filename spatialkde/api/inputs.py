@@ -124,8 +124,8 @@ def per_row(argument: str, value: Any, points: Any, labels: pd.Index, *, positiv
         )
         raise SpatialKDEError(
             f"{name} has {found!r} in row {label!r}, the first of {bad.sum():,} bad values. Each "
-            "must "
-            f"be a number under 1e100, {'above 0' if positive else '0 or more'}, or be left empty."
+            f"must be a number under 1e100, {'above 0' if positive else '0 or more'}, or be left "
+            "empty."
         )
     return numbers
 

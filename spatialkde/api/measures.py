@@ -45,9 +45,7 @@ class Measure:
     def length(self, argument: str, value: Any) -> float:
         """Return a width or a period."""
         number = value[()] if isinstance(value, np.ndarray) else value
-        real = isinstance(number, float | numbers.Real) and not isinstance(
-            number, bool | np.timedelta64
-        )
+        real = is_real(number) and not isinstance(number, np.timedelta64)
         if not (real and 1e-100 < float(number) < 1e100):
             raise SpatialKDEError(
                 f"{argument}={value!r} is not a length. Give a positive number, in the data's own "
@@ -157,6 +155,11 @@ class Instants(Durations):
 
     def _in_words(self) -> str:
         return "datetimes" + (" with no time zone" if self.zone is None else "")
+
+
+def is_real(value: Any) -> bool:
+    """Say whether an option is one real number. True and False are not."""
+    return isinstance(value, float | numbers.Real) and not isinstance(value, bool)
 
 
 def measured(
