@@ -174,8 +174,8 @@ def select_bandwidth(
         The accessor passes its own frame.
     method : str, optional
         A search of the data: ``"plugin"``, ``"scv"``, ``"lscv"`` or ``"likelihood"`` in up to 6
-        dimensions, ``"diffusion"`` or ``"blocks"`` in up to 2, or ``"sheather-jones"`` in 1. Or a
-        rule: ``"normal"``, ``"silverman"``, ``"scott"``, ``"oversmoothed"`` or ``"arcgis"``. The
+        dimensions, ``"diffusion"`` in up to 2, ``"blocks"`` in 2, or ``"sheather-jones"`` in 1. Or
+        a rule: ``"normal"``, ``"silverman"``, ``"scott"``, ``"oversmoothed"`` or ``"arcgis"``. The
         default is that of `KDE`, and for points on the ground that of `heatmap`.
     columns, weights, by, workers, progress : optional
         As for `fit`.
@@ -239,8 +239,7 @@ def plot(
         As for `fit`.
     **options
         As for `fit`, or the style of the lines: `color` (a list has one for each density),
-        `label`, `linewidth`, `linestyle`
-        and `alpha`.
+        `label`, `linewidth`, `linestyle` and `alpha`.
 
     Returns
     -------

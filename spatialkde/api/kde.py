@@ -1,4 +1,4 @@
-"""The kernel density estimator, and the choice of its width."""
+"""The kernel density estimator."""
 
 import copy
 from collections.abc import Hashable, Sequence
