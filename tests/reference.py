@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.integrate import quad
 from scipy.linalg import sqrtm
+from scipy.spatial.distance import cdist
 from scipy.special import gamma
 
 UTM = 32616
@@ -121,3 +122,26 @@ def integral(grid, values=None):
     for axis in grid.axes:
         values = np.tensordot(np.convolve(np.diff(axis), [0.5, 0.5]), values, 1)
     return values
+
+
+SHADOWS = {  # mean shift's weights, as functions of the distance in scales
+    "gaussian": PROFILES["gaussian"],
+    "epanechnikov": lambda u: np.where(u < 1, 1.0, 0.0),
+    "quartic": PROFILES["epanechnikov"],
+    "triweight": PROFILES["quartic"],
+    "cosine": lambda u: np.where(u < 1, np.sinc(u / 2), 0.0),
+}
+
+
+def naive_mean_shift(starts, data, matrix, kernel="gaussian", weights=1.0):
+    """Where plain mean shift ends from each start, for a kernel whose covariance is `matrix`."""
+    d = data.shape[1]
+    variance = _radial_integral(kernel, d + 1) / _radial_integral(kernel, d - 1) / d
+    whiten = np.linalg.inv(np.linalg.cholesky(np.asarray(matrix) / variance)).T
+    ends, going = np.array(starts, float), np.arange(len(starts))
+    while len(going):
+        pulls = weights * SHADOWS[kernel](cdist(ends[going] @ whiten, data @ whiten))
+        steps = pulls @ data / pulls.sum(axis=1, keepdims=True) - ends[going]
+        ends[going] += steps
+        going = going[np.linalg.norm(steps @ whiten, axis=1) > 1e-7]
+    return ends

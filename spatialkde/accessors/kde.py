@@ -35,6 +35,8 @@ class KDEAccessor:
     fit = _method(frames.fit)
     grid = _method(frames.grid)
     density = _method(frames.density)
+    modes = _method(frames.modes)
+    cluster = _method(frames.cluster)
     bandwidth = _method(frames.select_bandwidth)
     plot = _method(frames.plot)
     plot_widths = _method(frames.plot_widths)

@@ -16,8 +16,8 @@ from spatialkde.api.fit import Fit, grid_values
 from spatialkde.api.measures import Instants
 from spatialkde.api.observations import Observations, observe
 from spatialkde.api.progress import Progress, running
-from spatialkde.core.arrays import Complexes, Floats, frozen
-from spatialkde.core.estimators.density import Density
+from spatialkde.core.arrays import Complexes, Floats, Ints, frozen
+from spatialkde.core.estimators.density import Density, Peaks
 from spatialkde.core.estimators.nodes import MOST_NODES
 from spatialkde.core.job import Job
 from spatialkde.errors import SpatialKDEError
@@ -53,10 +53,12 @@ class Estimator(ABC):
     _density: Density
     _workers: int | None
     _progress: Progress
+    _peaks: Peaks | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out a progress function, which belongs to this process."""
-        return vars(self) | ({"_progress": None} if callable(self._progress) else {})
+        """Leave out a progress function and compiled kernels, which belong to this process."""
+        progress = None if callable(self._progress) else self._progress
+        return vars(self) | {"_progress": progress, "_peaks": None}
 
     @property
     def dimensions(self) -> int:
@@ -218,6 +220,40 @@ class Estimator(ABC):
             levels = self._density.level(masses.ravel(), job) * self._seen.space.per
         return levels.reshape(masses.shape)[()]
 
+    def modes(self) -> Any:
+        """Find the density's local maxima, highest first.
+
+        A kernel estimate is climbed by mean shift, which needs a smooth kernel: any but the
+        uniform, triangular and exponential.
+
+        Returns
+        -------
+        ndarray, Series, DataFrame or GeoSeries
+            As for `sample`. `pdf` gives their heights.
+        """
+        with self._running() as job:
+            return self._seen.space.rows(self._found_peaks(job).points.copy())
+
+    def cluster(self, x: Any) -> Ints:
+        """Say which mode each point climbs to, which need not be the nearest.
+
+        Parameters
+        ----------
+        x : array_like or DataFrame
+            As for `pdf`.
+
+        Returns
+        -------
+        ndarray of int
+            Positions in `modes`. It is -1 for a point that is missing, outside the support, or out
+            of every kernel's reach: for the Gaussian, 4.8 bandwidths at the default tolerance.
+        """
+        points, shape = self._seen.space.read(x)
+        labels, finite = np.full(len(points), -1), np.isfinite(points).all(axis=1)
+        with self._running() as job:
+            labels[finite] = self._found_peaks(job.part(0.2)).labels(points[finite], job.part(0.8))
+        return labels.reshape(shape)[()]
+
     def characteristic(self, t: ArrayLike) -> Complexes:
         """Evaluate the characteristic function, the mean of ``exp(i t·x)`` under the density.
 
@@ -253,6 +289,11 @@ class Estimator(ABC):
         seen: Observations = data
         self._seen = seen
         return seen
+
+    def _found_peaks(self, job: Job) -> Peaks:
+        if self._peaks is None:
+            self._peaks = self._density.peaks(job)
+        return self._peaks
 
     def _running(self) -> AbstractContextManager[Job]:
         return running("Density", self._workers, self._progress)

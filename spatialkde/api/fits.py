@@ -107,6 +107,31 @@ class Fits(ByGroup[Estimator]):
         name = "log_density" if log else "density"
         return pd.Series(out, self.seen.labels, name=name, copy=False)
 
+    def modes(self, total: Any, job: Job) -> pd.DataFrame:
+        """Return each group's modes, with the density at each."""
+        space, part = self.seen.space, job.part(1 / len(self.results))
+        found = [fit.density.peaks(part) for fit in self.fitted]
+        counts = [len(each.values) for each in found]
+        table = space.table(np.concatenate([each.points for each in found]))
+        name = "density"
+        while name in table:
+            name = f"kde_{name}"
+        factors = np.repeat(self.totals(total), counts) * space.per
+        table[name] = np.concatenate([each.values for each in found]) * factors
+        ranks = pd.Index(np.concatenate([np.arange(count) for count in counts]), name="mode")
+        if self.keys is None:
+            return table.set_axis(ranks)
+        keys = self.keys.repeat(counts)
+        return table.set_index([*map(keys.get_level_values, range(keys.nlevels)), ranks])
+
+    def cluster(self, job: Job) -> "pd.Series[int]":
+        """Return the mode that each row climbs to, within its group."""
+        out = np.full(len(self.seen.labels), -1)
+        for seen, density in self.fitted:
+            part = job.part(len(seen.points) / len(self.seen.points) / 2)
+            seen.by_row(density.peaks(part).labels(seen.points, part), out)
+        return pd.Series(out, self.seen.labels, name="cluster", copy=False)
+
 
 def fit_frame(
     data: Any,

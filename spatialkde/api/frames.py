@@ -154,6 +154,79 @@ def density(
         return fits.density(total, log, leave_one_out, job.part(0.8))
 
 
+def modes(
+    data: Any,
+    /,
+    *,
+    total: str | None = None,
+    method: str = "kde",
+    columns: Columns = None,
+    weights: ArrayLike | None = None,
+    by: Any = None,
+    workers: int | None = None,
+    progress: Progress = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Find the local maxima of the rows' density, highest first.
+
+    Parameters
+    ----------
+    data : Series or DataFrame
+        The accessor passes its own frame.
+    total : {"one", "share", "count"}, optional
+        As for `grid`.
+    method, columns, weights, by, workers, progress, **options
+        As for `fit`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each mode's place and ``density``, indexed by any groups and then by ``mode``, from 0. For
+        points on the ground it is a GeoDataFrame, in their CRS.
+    """
+    from spatialkde.api.fits import fit_frame
+    from spatialkde.api.progress import running
+
+    with running("Modes", workers, progress) as job:
+        fits = fit_frame(data, method, columns, weights, by, options, job.part(0.2))
+        return fits.modes(total, job.part(0.8))
+
+
+def cluster(
+    data: Any,
+    /,
+    *,
+    method: str = "kde",
+    columns: Columns = None,
+    weights: ArrayLike | None = None,
+    by: Any = None,
+    workers: int | None = None,
+    progress: Progress = None,
+    **options: Any,
+) -> pd.Series[int]:
+    """Label each row with the mode that it climbs to, by mean shift.
+
+    Parameters
+    ----------
+    data : Series or DataFrame
+        The accessor passes its own frame.
+    method, columns, weights, by, workers, progress, **options
+        As for `fit`.
+
+    Returns
+    -------
+    pandas.Series
+        On the frame's own index: a ``mode`` of `modes` with the same options. It is -1 for a row
+        that was set aside, or that has no weight and is out of the others' reach.
+    """
+    from spatialkde.api.fits import fit_frame
+    from spatialkde.api.progress import running
+
+    with running("Clusters", workers, progress) as job:
+        fits = fit_frame(data, method, columns, weights, by, options, job.part(0.1))
+        return fits.cluster(job.part(0.9))
+
+
 def select_bandwidth(
     data: Any,
     /,

@@ -92,6 +92,12 @@ class GroundSpace(Space):
         xy = self.work.carry(points / self.work.metres, self.source)
         return geopandas.GeoSeries.from_xy(*xy.T, crs=self.source.crs, index=pd.RangeIndex(len(xy)))
 
+    def table(self, points: Floats) -> pd.DataFrame:
+        """Return points as a GeoDataFrame, with their coordinates."""
+        places = self.rows(points)
+        table: pd.DataFrame = places.get_coordinates().set_geometry(places)
+        return table
+
     def axes(self, nodes: list[Floats]) -> tuple[Any, ...]:
         """Return places along each axis, in the working CRS."""
         return tuple(axis / self.work.metres for axis in nodes)

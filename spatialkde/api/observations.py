@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from spatialkde.api.groups import Groups, read_groups
 from spatialkde.api.inputs import GREATEST, ONE_POINT_EACH, column, has_geometry, per_row
@@ -94,7 +95,7 @@ class Observations:
         label: Hashable = self.labels[row : row + 1].tolist()[0]
         return label
 
-    def by_row(self, values: Floats, out: Floats | None = None) -> Floats:
+    def by_row(self, values: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Put each point's value in its row of `out`, which by default is NaN for all the rest."""
         if self.rows is not None and not np.diff(self.rows).all():
             raise SpatialKDEError(ONE_POINT_EACH)

@@ -103,6 +103,11 @@ class Space:
             return pd.Series(columns[0], name=self.names[0])
         return np.asarray(columns[0]) if len(columns) == 1 else np.column_stack(columns)
 
+    def table(self, points: Floats) -> pd.DataFrame:
+        """Return points as a frame."""
+        table = pd.DataFrame(self.rows(points))
+        return table.set_axis(["value"], axis=1) if self.names == (None,) else table
+
     def axes(self, nodes: list[Floats]) -> tuple[Any, ...]:
         """Return places along each axis in that axis's own type."""
         return tuple(m.write(axis) for m, axis in zip(self.measures, nodes, strict=True))

@@ -53,6 +53,12 @@ def sums_by(kinds: Ints, values: Floats, count: int = 0) -> Floats:
     return np.asarray(np.bincount(kinds, values, count), np.float64)
 
 
+def means_by(kinds: Ints, points: Floats) -> Floats:
+    """Return the mean of the points of each kind, none of which is left out."""
+    sizes = np.bincount(kinds)
+    return np.column_stack([sums_by(kinds, axis) / sizes for axis in points.T])
+
+
 def frozen(values: Floats) -> Floats:
     """Make an array read-only, and return it."""
     values.flags.writeable = False
@@ -79,3 +85,11 @@ def weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
     target, slack = share * running[-1], 1e-12 * running[-1]
     around = np.searchsorted(running, [target - slack, target + slack]).clip(max=len(order) - 1)
     return float(values[order[around]].mean())
+
+
+def by_height(values: Floats, points: Floats) -> Ints:
+    """Return the order from highest to lowest. Values equal but for round-off go by position."""
+    order = np.argsort(-values)
+    steps = np.diff(values[order], prepend=np.inf) < -1e-11 * values[order]
+    rounded = np.round(points[order] / (1e-7 * np.ptp(points, axis=0) + 1e-300))
+    return order[np.lexsort((*rounded.T[::-1], np.cumsum(steps)))]

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
-from spatialkde.core.arrays import Complexes, Floats, Mask, chunks
+from spatialkde.core.arrays import Complexes, Floats, Ints, Mask, chunks
 from spatialkde.core.estimators.nodes import Outline, lay_axes, node_masses
 from spatialkde.core.job import Job
 from spatialkde.core.sums.scattered import at_nodes
@@ -14,6 +15,21 @@ from spatialkde.core.sums.scattered import at_nodes
 _FINER = {1: 128, 2: 2}  # than a usual grid, for finding a level
 _DRAWS = 1 << 16  # for finding a level where no grid will do
 _FINEST = 1e-10  # the tolerance of a table of the cdf, where a fine one costs little
+
+
+class Peaks(Protocol):
+    """A density's modes, highest first."""
+
+    @property
+    def points(self) -> Floats:
+        """Where they are, shape (m, d)."""
+
+    @property
+    def values(self) -> Floats:
+        """The density at each."""
+
+    def labels(self, points: Floats, job: Job) -> Ints:
+        """Return the mode that each point climbs to, or -1 if there is no density to climb."""
 
 
 class Density(ABC):
@@ -44,6 +60,10 @@ class Density(ABC):
     @abstractmethod
     def exact_cdf(self, x: Floats, job: Job) -> Floats:
         """Return the mass at or below each x, in one dimension."""
+
+    @abstractmethod
+    def peaks(self, job: Job) -> Peaks:
+        """Find the modes."""
 
     def cdf_tolerance(self, evaluations: int) -> float:
         """Return the error that is worth bearing to spare so many calls of `exact_cdf`, if any."""

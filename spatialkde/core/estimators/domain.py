@@ -83,6 +83,11 @@ def unrolled(domain: Domain, sample: Sample) -> Sample:
     return replace(sample.moved_to(points), periods=periods)
 
 
+def folded(domain: Domain, points: Floats) -> Floats:
+    """Return the places in the domain of which these points are images."""
+    return np.column_stack([each.fold(x) for each, x in zip(domain, points.T, strict=True)])
+
+
 def holds(domain: Domain, points: Floats) -> Mask:
     """Say which points lie in the domain."""
     inside = np.ones(len(points), bool)
@@ -91,10 +96,18 @@ def holds(domain: Domain, points: Floats) -> Mask:
     return inside
 
 
+class Images(NamedTuple):
+    """Images of points: whose each is, where it lies, and along which axes it is mirrored."""
+
+    owners: Ints
+    places: Floats
+    mirrored: Mask
+
+
 def images(
     domain: Domain, points: Floats, mixture: Mixture, reaches: Floats | float
-) -> Iterator[tuple[Ints, Floats]]:
-    """Yield, in batches, the points' other images that a kernel may reach, and whose each is.
+) -> Iterator[Images]:
+    """Yield, in batches, the points' other images that a kernel may reach.
 
     `reaches` is in scales: one for all the points, or one for each.
     """
@@ -105,16 +118,14 @@ def images(
         some = waiting.pop()
         if (found := _images_of(domain, points[some], mixture, reaches[some])) is None:
             waiting += np.array_split(some, 16)[: len(some)]
-        elif len(found[0]):
-            yield some[found[0]], found[1]
+        elif len(found.owners):
+            yield found._replace(owners=some[found.owners])
 
 
-def _images_of(
-    domain: Domain, points: Floats, mixture: Mixture, reaches: Floats
-) -> tuple[Ints, Floats] | None:
+def _images_of(domain: Domain, points: Floats, mixture: Mixture, reaches: Floats) -> Images | None:
     """Mirror the points one axis after another, or return None if that takes too much memory."""
     count, extents = len(points), np.array(mixture.scale.extent)
-    owners, squares = np.arange(count), np.zeros(count)
+    owners, squares, mirrored = np.arange(count), np.zeros(count), np.zeros(points.shape, bool)
     # An image that is outside along several axes is at least this share of their squares away.
     tilt = np.linalg.eigvalsh(mixture.spread / np.outer(extents, extents))[-1]
     share = 0.0 if mixture.kernel.product else 1 / tilt
@@ -125,21 +136,21 @@ def _images_of(
         # A point so far out that it would have too many images keeps the nearest.
         most = max(usual * extents[axis], lengths * (each.high - each.low))
         margin = min(reaches.max() * extents[axis], most)
-        found, along = [(owners, points, squares)], points[:, axis]
+        found, along = [(owners, points, squares, mirrored)], points[:, axis]
         for sign, shift in each.mirrors(margin):
             x = sign * along + shift
             beyond = np.clip(np.maximum(low - x, x - high) / extents[axis], 0, 1e150) ** 2
             apart = np.maximum(beyond, share * (squares + beyond))
             near = np.flatnonzero(np.sqrt(apart) <= reaches[owners] * (1 + 1e-9))
-            moved = points[near]
-            moved[:, axis] = x[near]
-            found.append((owners[near], moved, (squares + beyond)[near]))
+            moved, turned = points[near], mirrored[near]
+            moved[:, axis], turned[:, axis] = x[near], sign < 0
+            found.append((owners[near], moved, (squares + beyond)[near], turned))
             if count > 1 and sum(len(part[0]) for part in found) - count > _IMAGES_AT_ONCE:
                 return None
-        owners, points, squares = map(np.concatenate, zip(*found, strict=True))
+        owners, points, squares, mirrored = map(np.concatenate, zip(*found, strict=True))
         if len(owners) > _MOST_IMAGES and np.bincount(owners).max() > _MOST_IMAGES:
             raise SpatialKDEError(
                 f"With support= or period= on so many axes, a point has over {_MOST_IMAGES:,} "
                 "mirror images in the kernel's reach. Bound fewer axes, or narrow the bandwidth=."
             )
-    return owners[count:], points[count:]
+    return Images(owners[count:], points[count:], mirrored[count:])

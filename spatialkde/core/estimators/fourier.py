@@ -10,10 +10,11 @@ from scipy import fft
 
 from spatialkde.core.arrays import Complexes, Floats
 from spatialkde.core.bandwidth import Sample
-from spatialkde.core.estimators.density import Density
+from spatialkde.core.estimators.density import Density, Peaks
 from spatialkde.core.estimators.nodes import Outline
 from spatialkde.core.gaps import close_gaps, joined
 from spatialkde.core.job import Job
+from spatialkde.core.modes.curve import CurvePeaks
 from spatialkde.core.sums.splines import Placement, scatter
 from spatialkde.errors import SpatialKDEError
 
@@ -61,6 +62,10 @@ class Polyline(Density):
         return Outline(
             *self.ends(), self.step, lambda: joined(self.knots[held - 1], self.knots[held + 1])
         )
+
+    def peaks(self, job: Job) -> Peaks:
+        """Find the modes, which are at knots."""
+        return CurvePeaks.of(self.knots, self.heights)
 
     def ends(self) -> tuple[float, float]:
         """Return where the density begins and ends."""

@@ -19,8 +19,8 @@ from spatialkde.core.arrays import (
     unrepeated,
 )
 from spatialkde.core.bandwidth import Sample, Width
-from spatialkde.core.estimators.density import Density, by_parts
-from spatialkde.core.estimators.domain import Domain, holds, images, wrapped
+from spatialkde.core.estimators.density import Density, Peaks, by_parts
+from spatialkde.core.estimators.domain import Domain, folded, holds, images, wrapped
 from spatialkde.core.estimators.nodes import Outline
 from spatialkde.core.gaps import joined
 from spatialkde.core.job import Job
@@ -127,7 +127,7 @@ class KernelDensity(Density):
             inside, sums = np.flatnonzero(holds(self.domain, points)), np.zeros(len(points))
             sums[inside] = sum_at_points(mixture, points[inside], tolerance=tolerance, job=job)
             reach = mixture.kernel.reach(tolerance * 1e-4)
-            for owners, places in images(self.domain, points[inside], mixture, reach):
+            for owners, places, _ in images(self.domain, points[inside], mixture, reach):
                 found = sum_at_points(mixture, places, tolerance=tolerance, job=job.part(0))
                 sums += sums_by(inside[owners], found, len(sums))
         twos, rest = divmod(-mixture.log_unit_volume, math.log(2))  # the volume may be no double
@@ -164,6 +164,12 @@ class KernelDensity(Density):
         lattice = Lattice(x[0], y[0], dx, dy, len(y), len(x))
         sums = sum_on_lattice(mixture, lattice, tolerance=self.tolerance, job=job)
         return np.divide(sums.T, mixture.unit_volume, order="C")
+
+    def peaks(self, job: Job) -> Peaks:
+        """Find the modes by mean shift."""
+        from spatialkde.core.modes.search import find_modes
+
+        return find_modes(self, job)
 
     def outline(self, axis: int) -> Outline:
         """Say where the mass lies along an axis."""
@@ -228,8 +234,7 @@ class KernelDensity(Density):
         which = np.searchsorted(passed[:-1], uniform() * passed[-1], "right")
         offsets = draw_offsets(mixture.kernel, self.dimensions, uniform, random)
         offsets *= take(mixture.stretches, which)[:, None]
-        points = self.centres[which] + offsets @ mixture.scale.matrix.T
-        return np.column_stack([r.fold(x) for r, x in zip(self.domain, points.T, strict=True)])
+        return folded(self.domain, self.centres[which] + offsets @ mixture.scale.matrix.T)
 
     def characteristic(self, frequencies: Floats, job: Job) -> Complexes:
         """Return the mean of ``exp(i t·x)`` for each t, shape (m, d)."""
@@ -268,7 +273,7 @@ class KernelDensity(Density):
             # The fainter a point's own sum, the farther off an image can be and still count.
             depths = math.log(mixture.total_height / max(tolerance / 10, ROUND_OFF)) - logs
             reaches = mixture.kernel.tail(depths) if mixture.kernel.tail else 1.0
-            for owners, places in images(self.domain, points, mixture, reaches):
+            for owners, places, _ in images(self.domain, points, mixture, reaches):
                 found = log_sum_at_points(
                     mixture, places, tolerance=tolerance, job=job.part(0),
                     without=None if without is None else without[owners], beside=logs[owners],

@@ -19,8 +19,9 @@ def kernel_form(name: str, product: bool = False, flattened: int = 0) -> Kernel:
         return kernel
     if product:
         return Kernel(
-            f"{name}_product", kernel.profile, depth=kernel.depth, tail=kernel.tail, product=True
-        )
+            f"{name}_product", kernel.profile, kernel.slopes, depth=kernel.depth, tail=kernel.tail,
+            product=True,
+        )  # fmt: skip
     if not flattened:
         return kernel
     marginal = _compact_marginal(kernel, flattened) if kernel.compact else _matern(flattened)
@@ -29,7 +30,7 @@ def kernel_form(name: str, product: bool = False, flattened: int = 0) -> Kernel:
 
 def _compact_marginal(kernel: Kernel, axes: int) -> Kernel:
     """Integrate the profile over the ball that the lost axes span."""
-    profile = kernel.profile
+    profile, slopes = kernel.profile, kernel.slopes
     roots, weights = quadrature(2)
     squares = roots**4  # radii are the roots' squares, which crowds them toward a cusp
     weights = weights * roots ** (2 * axes - 1)
@@ -44,7 +45,18 @@ def _compact_marginal(kernel: Kernel, axes: int) -> Kernel:
             total = total + weight * profile(q + (1 - q) * square)
         return total * np.sqrt(np.abs(1 - q)) ** axes
 
-    return Kernel(kernel.name, marginal, cost=len(rule) * 2.0)
+    @inlined
+    def marginal_slopes(q: Any) -> tuple[Any, Any]:
+        first = second = 0.0
+        for square, weight in rule:
+            falls, bends = slopes(q + (1 - q) * square)  # type: ignore[misc]
+            first, second = first + weight * falls, second + weight * bends
+        room = np.sqrt(np.abs(1 - q)) + 1e-30
+        return first * room**axes, second * room**axes + kink * room ** (axes - 2)
+
+    # Where the profile meets its rim at a slant, the ball's shrinking bends the marginal too.
+    kink = slopes(1.0)[0] * axes / 2 * sum(weight for _, weight in rule) if slopes else 0.0
+    return Kernel(kernel.name, marginal, slopes and marginal_slopes, cost=len(rule) * 2.0)
 
 
 def _matern(axes: int) -> Kernel:

@@ -32,6 +32,8 @@ class Kernel:
     profile : callable
         Height as a function of ``q``, for arrays and inside compiled loops. A compact kernel's
         profile holds for ``q <= 1`` only.
+    slopes : callable or None
+        ``-k'(q)`` and ``k''(q)`` of the profile k, if it is smooth enough for mean shift to climb.
     series : tuple of float
         Where the profile is a polynomial, its coefficients of ``(1 - q)**k`` from ``k = 0``.
     depth, tail : callable or None
@@ -52,6 +54,7 @@ class Kernel:
 
     name: str
     profile: Callable[[Any], Any]
+    slopes: Callable[[Any], tuple[Any, Any]] | None = None
     series: tuple[float, ...] = ()
     depth: Callable[[Any], Any] | None = None
     tail: Callable[[Any], Any] | None = None
@@ -70,6 +73,11 @@ class Kernel:
     def compact(self) -> bool:
         """Whether the kernel ends."""
         return self.tail is None
+
+    @property
+    def creased(self) -> bool:
+        """Whether a smooth kernel meets its rim at a slant, which gives a sum many small maxima."""
+        return self.compact and self.slopes is not None and self.slopes(1.0)[0] > 1e-9
 
     def reach(self, level: float) -> float:
         """Return the distance, in scales, past which the profile is below `level`."""
@@ -139,13 +147,28 @@ def _epanechnikov(q: Any) -> Any:
 
 
 @inlined
+def _epanechnikov_slopes(q: Any) -> tuple[Any, Any]:
+    return 1.0, 0.0
+
+
+@inlined
 def _quartic(q: Any) -> Any:
     return (1.0 - q) ** 2
 
 
 @inlined
+def _quartic_slopes(q: Any) -> tuple[Any, Any]:
+    return 2.0 * (1.0 - q), 2.0
+
+
+@inlined
 def _triweight(q: Any) -> Any:
     return (1.0 - q) ** 3
+
+
+@inlined
+def _triweight_slopes(q: Any) -> tuple[Any, Any]:
+    return 3.0 * (1.0 - q) ** 2, 6.0 * (1.0 - q)
 
 
 @inlined
@@ -156,6 +179,13 @@ def _triangular(q: Any) -> Any:
 @inlined
 def _tricube(q: Any) -> Any:
     return (1.0 - q * np.sqrt(q)) ** 3
+
+
+@inlined
+def _tricube_slopes(q: Any) -> tuple[Any, Any]:
+    u = np.sqrt(q) + 1e-30  # the top is flat, but must still draw a point that is on it
+    rest = 1.0 - q * u
+    return 4.5 * u * rest**2, 13.5 * q * rest - 2.25 * rest**2 / u
 
 
 # cos(πu/2) / (1 - q) as a series in q. Unlike a call to cos, it vectorises and is 0 at the rim.
@@ -170,9 +200,25 @@ def _cosine(q: Any) -> Any:
     return (1.0 - q) * polynomial(_COSINE_SERIES, q)
 
 
+_COSINE_FIRST, _COSINE_SECOND = (
+    tuple(np.polyder(np.convolve([-1, 1], _COSINE_SERIES), order).tolist()) for order in (1, 2)
+)
+
+
+@inlined
+def _cosine_slopes(q: Any) -> tuple[Any, Any]:
+    return -polynomial(_COSINE_FIRST, q), polynomial(_COSINE_SECOND, q)
+
+
 @inlined
 def _gaussian_depth(q: Any) -> Any:
     return 0.5 * q
+
+
+@inlined
+def _gaussian_slopes(q: Any) -> tuple[Any, Any]:
+    height = decay(0.5 * q)
+    return 0.5 * height, 0.25 * height
 
 
 @inlined
@@ -203,17 +249,24 @@ KERNELS = {
     kernel.name: kernel
     for kernel in (
         Kernel("uniform", _uniform, series=(1,)),
-        Kernel("epanechnikov", _epanechnikov, series=(0, 1)),
-        Kernel("quartic", _quartic, series=(0, 0, 1)),
-        Kernel("triweight", _triweight, series=(0, 0, 0, 1)),
+        Kernel("epanechnikov", _epanechnikov, _epanechnikov_slopes, series=(0, 1)),
+        Kernel("quartic", _quartic, _quartic_slopes, series=(0, 0, 1)),
+        Kernel("triweight", _triweight, _triweight_slopes, series=(0, 0, 0, 1)),
         Kernel("triangular", _triangular, rim=(0.0, 1 / 2, 1 / 8, 1 / 16), cusp=_triangular_term),
-        Kernel("tricube", _tricube),
+        Kernel("tricube", _tricube, _tricube_slopes),
         Kernel(
             "cosine",
             _cosine,
+            _cosine_slopes,
             rim=(0.0, math.pi / 4, math.pi / 16, math.pi * (12 - math.pi**2) / 384),
         ),
-        endless("gaussian", _gaussian_depth, tail=lambda depth: (2 * depth) ** 0.5, separable=True),
+        endless(
+            "gaussian",
+            _gaussian_depth,
+            slopes=_gaussian_slopes,
+            tail=lambda depth: (2 * depth) ** 0.5,
+            separable=True,
+        ),
         endless(
             "exponential", _exponential_depth, tail=lambda depth: depth, cusp=_exponential_term
         ),

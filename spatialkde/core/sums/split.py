@@ -89,7 +89,7 @@ def _split(kernel: Kernel, edge: float) -> tuple[Kernel, list[tuple[Kernel, floa
     def tip(q: Any) -> Any:
         return profile(q) - polynomial(cap, inner - q)
 
-    sharp = [(Kernel(f"{kernel.name}_base", base, kernel.rim), 1.0)] if kernel.rim else []
+    sharp = [(Kernel(f"{kernel.name}_base", base, series=kernel.rim), 1.0)] if kernel.rim else []
     if edge:
         sharp.append((Kernel(f"{kernel.name}_tip_{math.log2(edge):.0f}", tip), edge))
     return Kernel(f"{kernel.name}_body", body, tail=kernel.tail), sharp
