@@ -7,6 +7,7 @@ from spatialkde import accessors as accessors
 from spatialkde import datasets
 from spatialkde.api.frames import select_bandwidth
 from spatialkde.api.heatmap import heatmap
+from spatialkde.api.hotspots import hotspots
 from spatialkde.errors import SpatialKDEError, SpatialKDEWarning
 from spatialkde.version import __version__
 
@@ -30,6 +31,7 @@ __all__ = [
     "__version__",
     "datasets",
     "heatmap",
+    "hotspots",
     "open_surface",
     "select_bandwidth",
 ]

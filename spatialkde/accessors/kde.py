@@ -6,6 +6,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from spatialkde.api import frames
 from spatialkde.api.heatmap import heatmap
+from spatialkde.api.hotspots import hotspots, label
 
 Options = ParamSpec("Options")
 Result = TypeVar("Result")
@@ -41,3 +42,5 @@ class KDEAccessor:
     plot = _method(frames.plot)
     plot_widths = _method(frames.plot_widths)
     heatmap = _method(heatmap)
+    hotspots = _method(hotspots)
+    label = _method(label)

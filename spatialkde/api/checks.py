@@ -1,5 +1,7 @@
 """Checks of the plain options that maps and samples share."""
 
+import math
+import numbers
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,16 @@ def checked_adjust(factor: Any, argument: str = "adjust") -> float:
     if not (is_real(factor) and 1e-6 <= float(factor) <= 1e6):
         raise SpatialKDEError(f"{argument}={factor!r} is not a factor. Give one such as 0.5 or 2.")
     return float(factor)
+
+
+def checked_whole(argument: str, value: Any, least: int, most: float = math.inf) -> int:
+    """Return a whole number in a range, or refuse it."""
+    if isinstance(value, bool) or not (
+        isinstance(value, numbers.Integral) and least <= int(value) <= most
+    ):
+        limit = f"from {least} to {most:,}" if most < math.inf else f"of {least} or more"
+        raise SpatialKDEError(f"{argument}={value!r} must be a whole number {limit}.")
+    return int(value)
 
 
 def checked_flag(argument: str, value: Any) -> bool:

@@ -104,19 +104,13 @@ def heatmap(
     >>> round(docks.kde.heatmap(radius="500 m").total)
     742
     """
+    options = dict(locals())
     # Imported here, so that `import spatialkde` loads neither numba nor PROJ.
     from spatialkde.api.progress import running
-    from spatialkde.api.request import read_events, read_request
+    from spatialkde.api.request import read_map
     from spatialkde.api.surface import Surface
     from spatialkde.geo.heatmap import make_heatmap
 
     with running("Heatmap", workers, progress) as job:
-        events = read_events(
-            points, x=x, y=y, crs=crs, weights=weights, radius=radius, job=job.part(0.05)
-        )
-        request = read_request(
-            events, radius=radius, bandwidth=bandwidth, adjust=adjust, cell_size=cell_size,
-            kernel=kernel, weighted=weights is not None, units=units, bounds=bounds, like=like,
-            to_crs=to_crs, strays=strays, tolerance=tolerance,
-        )  # fmt: skip
+        events, request = read_map(options, job.part(0.05))
         return Surface(**vars(make_heatmap(events, request, job.part(0.95))))

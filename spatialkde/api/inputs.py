@@ -87,6 +87,22 @@ def locate(points: Any, x: Hashable, y: Hashable, crs: Any, job: Job) -> Located
     return Located(xy, stated_ground(own, crs), labels, rows)
 
 
+def ranked_shapes(table: Any) -> Any:
+    """Check a table of hotspots that comes back as an argument."""
+    if not (
+        isinstance(table, pd.DataFrame)
+        and has_geometry(table)
+        and (table.geom_type.isin(["Polygon", "MultiPolygon"]) & ~table.is_empty).all()
+        and "rank" in table
+        and (table.empty or types.is_numeric_dtype(table["rank"]))
+    ):
+        raise SpatialKDEError(
+            "hotspots= must be a GeoDataFrame of polygons with numbers in the column 'rank', as "
+            ".kde.hotspots() returns and geopandas.read_file reads."
+        )
+    return table
+
+
 def stated_ground(own: Any, crs: Any) -> Ground:
     """Return the CRS that geometries carry, or else the one that the user gives them."""
     ground, given = ground_of(own), ground_of(crs)

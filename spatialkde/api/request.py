@@ -1,7 +1,7 @@
 """Check a heatmap's input and options, and put them as the layers below take them."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,14 @@ def read_events(
     return events
 
 
-def read_request(
+def read_map(options: Mapping[str, Any], job: Job) -> tuple[Events, Request]:
+    """Read all the arguments of `heatmap`."""
+    of_rows = {name: options[name] for name in ("x", "y", "crs", "weights", "radius")}
+    events = read_events(options["points"], **of_rows, job=job)
+    return events, _read_request(events, **options)
+
+
+def _read_request(
     events: Events,
     *,
     radius: Any,
@@ -52,13 +59,14 @@ def read_request(
     adjust: Any,
     cell_size: Any,
     kernel: Any,
-    weighted: bool,
+    weights: Any,
     units: Any,
     bounds: Any,
     like: Any,
     to_crs: Any,
     strays: Any,
     tolerance: Any,
+    **_: Any,
 ) -> Request:
     """Check the options against each other and against the events' CRS."""
     ground, kernel = events.ground, kernel_named(kernel)
@@ -88,7 +96,7 @@ def read_request(
         output=output,
         keep_strays=one_of("strays", strays, ("drop", "keep")) == "keep",
         tolerance=checked_tolerance(tolerance),
-        weighted=weighted,
+        weighted=weights is not None,
     )
 
 

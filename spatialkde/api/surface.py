@@ -10,17 +10,22 @@ import numpy as np
 import pandas as pd
 
 from spatialkde.api.bandwidth import METRES, Bandwidth
-from spatialkde.api.inputs import locate
+from spatialkde.api.inputs import locate, ranked_shapes
 from spatialkde.api.progress import Progress, running
 from spatialkde.core.job import Job
-from spatialkde.errors import warn
+from spatialkde.errors import SpatialKDEError, warn
+from spatialkde.geo.events import unplaced
+from spatialkde.geo.ground import ground_of
 from spatialkde.geo.raster import Raster
 from spatialkde.io.output import FilePath
-from spatialkde.io.tags import tags_of
+from spatialkde.io.tags import facts_of, tags_of
 
 if TYPE_CHECKING:
+    import folium
+    import geopandas
     import xarray
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
 
 class Surface(Raster):
@@ -110,6 +115,44 @@ class Surface(Raster):
             )
         return pd.Series(values, found.labels, name="density")
 
+    def contours(
+        self, *, mass: Any = None, area: Any = None, levels: ArrayLike | None = None
+    ) -> geopandas.GeoDataFrame:
+        """Outline the parts of the map that are above some levels.
+
+        Give one of the three options, as one value or a list. The default is the `mass` of 50%,
+        80% and 95%.
+
+        Parameters
+        ----------
+        mass : share, optional
+            Of what the map adds up to, such as 0.5 or ``"50%"``, for the least area that holds it.
+        area : share or area, optional
+            For the densest part of this size: a share of the map's extent, such as 0.02, or an
+            area such as ``"2 km2"``, ``"50 ha"`` or ``"1 mi2"``.
+        levels : float, optional
+            In the map's units.
+
+        Returns
+        -------
+        geopandas.GeoDataFrame
+            In the map's CRS, a row for each level that any cell is above: its ``level``, ``mass``
+            and ``area_km2`` (``area_unit2`` without a CRS), and all its polygons as one geometry.
+        """
+        import geopandas
+
+        from spatialkde.api.cuts import area_column, read_cut
+        from spatialkde.geo.contours import USUAL_CUT, make_contours
+
+        ground = self.grid.ground
+        found = make_contours(
+            self, read_cut(ground, mass=mass, area=area, levels=levels) or USUAL_CUT
+        )
+        columns = {"level": found.levels, "mass": found.masses} | area_column(found.areas, ground)
+        table = geopandas.GeoDataFrame(columns, geometry=found.shapes, crs=self.crs)
+        table.attrs = facts_of(self)
+        return table
+
     def to_xarray(self) -> xarray.DataArray:
         """Return the map with cell centres as ``y`` and ``x``, and its CRS as rioxarray reads it.
 
@@ -131,7 +174,13 @@ class Surface(Raster):
         return xarray.DataArray(self.values.copy(), coordinates, ("y", "x"), "density", about)
 
     def plot(
-        self, ax: Axes | None = None, *, colorbar: bool = True, scalebar: bool = True, **style: Any
+        self,
+        ax: Axes | None = None,
+        *,
+        hotspots: geopandas.GeoDataFrame | None = None,
+        colorbar: bool = True,
+        scalebar: bool = True,
+        **style: Any,
     ) -> Axes:
         """Draw the map in its own CRS, with empty ground transparent.
 
@@ -139,6 +188,8 @@ class Surface(Raster):
         ----------
         ax : matplotlib Axes, optional
             By default, those of a new figure.
+        hotspots : GeoDataFrame, optional
+            From `hotspots`, in any CRS, to be outlined. The first 50 are numbered.
         colorbar, scalebar : bool
         **style
             For ``imshow``, such as `cmap`, `vmax`, `norm` or `alpha`.
@@ -149,8 +200,9 @@ class Surface(Raster):
         """
         from matplotlib.transforms import Bbox
 
-        from spatialkde.plot.raster import draw, figure_options
+        from spatialkde.plot.raster import draw, draw_hotspots, figure_options
 
+        hotspots = None if hotspots is None else ranked_shapes(hotspots)
         if ax is None:
             from matplotlib import pyplot
 
@@ -161,7 +213,50 @@ class Surface(Raster):
                 "Draw other layers with .to_crs(surface.crs), or make the map with to_crs=."
             )
         draw(self, ax, colorbar=colorbar, scalebar=scalebar, **style)
+        if hotspots is not None:
+            draw_hotspots(self, hotspots, ax)
         return ax
+
+    def explore(
+        self,
+        hotspots: geopandas.GeoDataFrame | None = None,
+        *,
+        points: Any = None,
+        tiles: Any = True,
+        title: str = "",
+    ) -> folium.Map:
+        """Make an interactive map, which shows in a notebook and has ``.save("map.html")``.
+
+        Parameters
+        ----------
+        hotspots : GeoDataFrame, optional
+            From `hotspots`. Each one's pop-up has its columns, those that you added too.
+        points : GeoDataFrame, GeoSeries, DataFrame or array, optional
+            Up to 100,000 points to mark, as `at` takes them. Without this the page holds none,
+            and with it only their places.
+        tiles : str, bool or folium.TileLayer
+            The base map: a name from xyzservices, or an address with ``{z}``, ``{x}`` and ``{y}``.
+            By default OpenStreetMap, with Esri's to switch to. None asks no server for any.
+        title : str
+
+        Returns
+        -------
+        folium.Map
+        """
+        from spatialkde.plot.web import MOST_POINTS, web_map
+
+        if points is not None and self.crs:
+            found = locate(points, None, None, None, Job())
+            if len(found.xy) > MOST_POINTS:
+                raise SpatialKDEError(
+                    f"points= has {len(found.xy):,} points, and a page can show {MOST_POINTS:,}. "
+                    "Give a sample of them."
+                )
+            ground = found.ground if found.ground.crs else self.grid.ground
+            points = ground.carry(found.xy, ground_of(4326))
+            points = points[~unplaced(points)]
+        hotspots = None if hotspots is None else ranked_shapes(hotspots)
+        return web_map(self, hotspots, points, tiles, str(title))
 
 
 _CF_UNITS = {"km2": "km-2", "m2": "m-2", "ha": "ha-1", "mi2": "mi-2"}

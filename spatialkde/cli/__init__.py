@@ -11,8 +11,10 @@ import click
 
 from spatialkde.cli.bandwidth import bandwidth
 from spatialkde.cli.console import Console
+from spatialkde.cli.contours import contours
 from spatialkde.cli.density import density
 from spatialkde.cli.heatmap import heatmap
+from spatialkde.cli.hotspots import hotspots
 from spatialkde.cli.info import info
 from spatialkde.errors import SpatialKDEError, SpatialKDEWarning
 from spatialkde.version import __version__
@@ -21,7 +23,7 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[heatmap, density, bandwidth, info],
+    commands=[heatmap, hotspots, contours, density, bandwidth, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="spatialkde")

@@ -1,8 +1,7 @@
 """``spatialkde heatmap``."""
 
-import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -17,11 +16,8 @@ from spatialkde.cli.options import (
     output_options,
     running_options,
 )
-from spatialkde.errors import SpatialKDEError
-from spatialkde.io.output import check_picture_target, staged
-
-if TYPE_CHECKING:
-    from spatialkde.api.surface import Surface
+from spatialkde.cli.point_file import read_point_file
+from spatialkde.cli.views import Views, web_options
 
 
 @click.command(cls=MapCommand, short_help="Map a file of points to a GeoTIFF.")
@@ -30,6 +26,7 @@ if TYPE_CHECKING:
 @input_options
 @map_options
 @running_options
+@web_options
 @output_options
 @json_option
 @click.pass_obj
@@ -38,7 +35,6 @@ def heatmap(
     /,
     source: Path,
     target: Path,
-    plot: Path | None,
     overwrite: bool,
     progress: bool | None,
     **options: Any,
@@ -52,44 +48,14 @@ def heatmap(
     from spatialkde.io.geotiff import check_geotiff_target
 
     target = check_geotiff_target(target, overwrite=overwrite)
-    plot = plot and check_picture_target(plot, overwrite=overwrite)
+    views = Views.taken_from(options, overwrite=overwrite)
 
-    surface = _map_file(source, progress=console.progress(progress, "heatmap", 0, 0.7), **options)
-    with contextlib.ExitStack() as stack:
-        # The picture is put in place last, so that a failure of either file replaces neither.
-        if plot is not None:
-            from spatialkde.plot.raster import save_picture
-
-            save_picture(surface, stack.enter_context(staged(plot)), source.name)
+    points, options = read_point_file(source, **options)
+    surface = library.heatmap(
+        points, progress=console.progress(progress, "heatmap", 0, 0.7), **options
+    )
+    del points  # the room that they take is better spent on writing
+    with views.drawn(surface, None, source.name):
         writing = console.progress(progress, "writing", 0.7, 1)
         surface.to_file(target, overwrite=overwrite, workers=options["workers"], progress=writing)
-    describe(console, surface, target, plot)
-
-
-def _map_file(
-    path: Path,
-    *,
-    x: str | None,
-    y: str | None,
-    crs: Any,
-    layer: str | None,
-    encoding: str | None,
-    where: str | None,
-    **options: Any,
-) -> "Surface":
-    from spatialkde.api.inputs import stated_ground
-    from spatialkde.io.table import read_points
-
-    frame, axes, own_crs = read_points(
-        path, x=x, y=y, crs=crs, layer=layer, encoding=encoding, where=where,
-        weights=options["weights"], radius=options["radius"],
-    )  # fmt: skip
-    crs = stated_ground(own_crs, crs).crs
-    if crs is None and not (axes and axes.are_degrees):
-        raise SpatialKDEError(
-            f"'{path}' does not say which coordinate system it is in, and a raster cannot be "
-            "placed without one. Give its EPSG code with crs=, such as crs=4326 for longitude and "
-            "latitude."
-        )
-    named = axes._asdict() if axes else {}
-    return library.heatmap(frame, **named, crs=crs, **options)
+    describe(console, surface, target, views.facts)

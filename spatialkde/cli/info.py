@@ -20,18 +20,20 @@ def info(console: Console, /, raster: Path) -> None:
     """Say what the GeoTIFF RASTER holds, and how spatialkde made it."""
     from spatialkde.api.surface import open_surface
 
-    describe(console, open_surface(raster), raster)
+    describe(console, open_surface(raster), raster, {"picture": None})
 
 
-def describe(console: Console, surface: "Surface", path: Path, picture: Path | None = None) -> None:
+def describe(
+    console: Console, surface: "Surface", path: Path, views: dict[str, str | None]
+) -> None:
     """Print a stored map's summary as the command's result."""
     from spatialkde.io.tags import facts_of
 
     summary = repr(surface).partition("\n")[2]
-    files = " and ".join(str(file) for file in (path, picture) if file)
+    files = " and ".join(str(file) for file in (path, *views.values()) if file)
     facts = {
         "path": str(path),
-        "picture": picture and str(picture),
+        **views,
         "crs": surface.crs and surface.crs.to_string(),
         "shape": surface.values.shape,
         "bounds": surface.bounds,

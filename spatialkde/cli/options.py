@@ -32,6 +32,14 @@ class MapCommand(click.Command):
         return super().parse_args(ctx, words)
 
 
+def number_or_text(text: str) -> float | str:
+    """Read a number. Other text, such as "25%", is the library's to read."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def _bandwidth(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     """Read "[100, 50]" or "[[900, 300], [300, 400]] ft". Other text is the library's to read."""
     if text is None or not (match := re.fullmatch(r"\s*(\[.*\])\s*(\w*)\s*", text)):
@@ -125,7 +133,9 @@ running_options = together(
     ),
 )
 
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
+
 output_options = together(
     click.option("--plot", type=PATH, metavar="PICTURE", help="Also draw it: .png, .pdf or .svg."),
-    click.option("--overwrite", is_flag=True, help="Replace existing outputs."),
+    overwrite_option,
 )

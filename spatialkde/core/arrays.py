@@ -93,3 +93,10 @@ def by_height(values: Floats, points: Floats) -> Ints:
     steps = np.diff(values[order], prepend=np.inf) < -1e-11 * values[order]
     rounded = np.round(points[order] / (1e-7 * np.ptp(points, axis=0) + 1e-300))
     return order[np.lexsort((*rounded.T[::-1], np.cumsum(steps)))]
+
+
+def level_holding(values: Floats, weights: Floats, shares: Floats) -> Floats:
+    """Return the levels at and above which the values have these shares of the weight."""
+    order = np.argsort(-values)
+    held = np.cumsum(weights[order]) - weights[order] / 2
+    return np.asarray(np.interp(shares * weights.sum(), held, values[order]))

@@ -65,9 +65,15 @@ class Events:
         """Note a reason, but keep the events. None can be set aside after this."""
         self._codes[self._codes == 0] = which * np.int8(list(REASONS).index(reason))
 
+    @property
+    def used(self) -> Mask:
+        """Which of the original events have had no reason noted."""
+        used: Mask = self._codes == 0
+        return used
+
     def kept_rows(self) -> Ints:
         """Return the position of each remaining event's row."""
-        kept = np.flatnonzero(self._codes == 0)
+        kept = np.flatnonzero(self.used)
         return kept if self.rows is None else self.rows[kept]
 
     def report(self) -> Report:

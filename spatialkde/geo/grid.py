@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from affine import Affine
 
-from spatialkde.core.arrays import Floats, chunks, significant
+from spatialkde.core.arrays import Floats, Ints, chunks, significant, take
 from spatialkde.errors import SpatialKDEError
 from spatialkde.geo.box import Box
 from spatialkde.geo.ground import Ground
@@ -89,6 +89,22 @@ class Grid:
         centres = self.centres(band)[:: self.columns if self.ground.turn else 1]
         areas = np.nan_to_num(self.ground.unit_areas(centres)) * self.dx * self.dy
         return areas.reshape(len(self.y[band]), -1)
+
+    def divided(self, parts: int) -> "Grid":
+        """Return the same extent, with each side of a cell cut into so many parts."""
+        return replace(
+            self, dx=self.dx / parts, dy=self.dy / parts, rows=self.rows * parts,
+            columns=self.columns * parts, cell_size=self.cell_size / parts,
+        )  # fmt: skip
+
+    def cells_of(self, xy: Floats) -> Ints:
+        """Return the position in the flattened grid of each point's cell, or -1 if it has none."""
+        inside, cells = self.box.holds(xy), np.full(len(xy), -1)
+        x, y = take(xy, inside).T
+        columns = ((x - self.left) / self.dx).astype(np.int64).clip(max=self.columns - 1)
+        rows = ((self.top - y) / self.dy).astype(np.int64).clip(max=self.rows - 1)
+        cells[inside] = rows * self.columns + columns
+        return cells
 
     def place(self, xy: Floats, ground: Ground) -> Floats:
         """Carry points to the grid's own coordinates."""

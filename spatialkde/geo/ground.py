@@ -94,7 +94,7 @@ class Ground:
         """Transform points, with longitudes on the same side of the antimeridian as `box`."""
         return to.unwrap(self.carry(xy, to), (box.left + box.right) / 2)
 
-    def unwrap(self, xy: Floats, near: float) -> Floats:
+    def unwrap(self, xy: Floats, near: Floats | float) -> Floats:
         """Return the points with each longitude moved, by whole turns, to be `near` this one."""
         if self.turn is None:
             return xy

@@ -3,7 +3,7 @@
 from spatialkde.core.job import Job
 from spatialkde.errors import warn
 from spatialkde.geo.events import Events
-from spatialkde.geo.plan import Request, make_plan
+from spatialkde.geo.plan import Plan, Request, make_plan
 from spatialkde.geo.raster import Raster
 from spatialkde.geo.report import Report
 from spatialkde.geo.values import fill
@@ -11,13 +11,13 @@ from spatialkde.geo.values import fill
 
 def make_heatmap(events: Events, request: Request, job: Job) -> Raster:
     """Map the events, which are used up in the making."""
-    plan = make_plan(events, request, job.part(0.1))
+    return map_events(events, make_plan(events, request, job.part(0.1)), request, job.part(0.9))
+
+
+def map_events(events: Events, plan: Plan, request: Request, job: Job) -> Raster:
+    """Map the events that a plan was made for."""
     values, coarse = fill(
-        plan.mixture(events),
-        plan,
-        units=request.units,
-        tolerance=request.tolerance,
-        job=job.part(0.9),
+        plan.mixture(events), plan, units=request.units, tolerance=request.tolerance, job=job
     )
     report = events.report()
     _announce(report, events.parts_set_aside())

@@ -93,15 +93,8 @@ class Raster:
 
     def _values_at(self, xy: Floats, ground: Ground) -> Floats:
         """Return the value of the cell that holds each point, or NaN."""
-        grid = self.grid
-        xy = grid.place(xy, ground)
-        inside = grid.box.holds(xy)
-        x, y = xy[inside].T
-        columns = ((x - grid.left) / grid.dx).astype(np.int64).clip(max=grid.columns - 1)
-        rows = ((grid.top - y) / grid.dy).astype(np.int64).clip(max=grid.rows - 1)
-        found = np.full(len(xy), np.nan)
-        found[inside] = self.values[rows, columns]
-        return found
+        cells = self.grid.cells_of(self.grid.place(xy, ground))
+        return np.where(cells < 0, np.nan, self.values.flat[cells])
 
     def __repr__(self) -> str:
         grid = self.grid

@@ -29,6 +29,9 @@ PLAIN = "unit2"
 SQUARE_METRES = {"km2": 1e6, "m2": 1.0, "ha": 1e4, "mi2": 1609.344**2, PLAIN: 1.0}
 """The area that each unit of density refers to."""
 
+PER_CELL = ("count", "probability")
+"""The units whose values grow with the cell."""
+
 LABELS = {
     "km2": "per km²",
     "m2": "per m²",

@@ -12,7 +12,7 @@ from spatialkde.core.sums.direct import spread_on_lattice
 from spatialkde.geo.events import unplaced
 from spatialkde.geo.grid import Grid
 from spatialkde.geo.plan import Plan
-from spatialkde.geo.units import SQUARE_METRES
+from spatialkde.geo.units import PER_CELL, SQUARE_METRES
 
 COARSE = 3
 """The radius, in cells, below which samples at the centres no longer add up to a weight."""
@@ -26,28 +26,52 @@ def fill(
         return _sample(mixture, plan, tolerance, job), False
 
     fine, coarse = _fine_and_coarse(mixture, plan)
-    area = SQUARE_METRES.get(units)  # None where values are per cell
-    gain = 1 / (float(mixture.heights.sum()) or 1.0) if units == "probability" else 1.0
-    values = _densities(
-        fine, plan, gain * (area or 1.0), tolerance, job.part(len(fine) / len(mixture))
-    )
-    if area is None:
+    per = _per(mixture, units)
+    values = _densities(fine, plan, per, tolerance, job.part(len(fine) / len(mixture)))
+    if units in PER_CELL:
         for band in plan.grid.bands:
             values[band] *= plan.grid.areas(band)
 
     if len(coarse):
         counts = _counts(coarse, plan, tolerance, job.part(len(coarse) / len(mixture)))
         for band in plan.grid.bands:
-            if area is not None:  # a cell off the earth has no area, and no count either
+            if units not in PER_CELL:  # a cell off the earth has no area, and no count either
                 np.divide(counts[band], plan.grid.areas(band), counts[band], where=counts[band] > 0)
-            values[band] += counts[band] * (area or gain)
+            values[band] += counts[band] * per
     return values, bool(len(coarse))
 
 
-def _fine_and_coarse(mixture: Mixture, plan: Plan) -> tuple[Mixture, Mixture]:
+def radius_in_cells(mixture: Mixture, plan: Plan) -> float:
+    """Return how many cells the shortest semi-axis of an unstretched kernel spans."""
     to_cells = plan.site.to_output / [[plan.grid.dx], [plan.grid.dy]]
     shortest = np.sqrt(np.linalg.eigvalsh(to_cells @ mixture.spread @ to_cells.T)[0])
-    coarse = unrepeated(mixture.stretches) * shortest * mixture.kernel.radius(2) < COARSE - 1e-9
+    return float(shortest * mixture.kernel.radius(2))
+
+
+def in_units(mixture: Mixture, plan: Plan, units: str) -> Mixture:
+    """Scale the weights so that the sum is the map's value, or for cells that value per m²."""
+    if units == "raw":
+        return mixture
+    return _scaled(mixture, _scale(mixture, plan, _per(mixture, units)))
+
+
+def _per(mixture: Mixture, units: str) -> float:
+    if units == "probability":
+        return 1 / (mixture.total_height or 1.0)
+    return SQUARE_METRES.get(units, 1.0)
+
+
+def _scale(mixture: Mixture, plan: Plan, per: float) -> float:
+    return per / (mixture.unit_volume * plan.site.work.metres**2)
+
+
+def _scaled(mixture: Mixture, scale: float) -> Mixture:
+    heights = scale * unrepeated(mixture.heights) / unrepeated(mixture.stretches) ** 2
+    return replace(mixture, heights=np.broadcast_to(heights, len(mixture)))
+
+
+def _fine_and_coarse(mixture: Mixture, plan: Plan) -> tuple[Mixture, Mixture]:
+    coarse = unrepeated(mixture.stretches) * radius_in_cells(mixture, plan) < COARSE - 1e-9
     if coarse.all():
         return mixture[:0], mixture
     return (mixture[~coarse], mixture[coarse]) if coarse.any() else (mixture, mixture[:0])
@@ -55,14 +79,13 @@ def _fine_and_coarse(mixture: Mixture, plan: Plan) -> tuple[Mixture, Mixture]:
 
 def _densities(mixture: Mixture, plan: Plan, per: float, tolerance: float, job: Job) -> Floats:
     """Return the weight `per` so many square metres at each cell's centre."""
-    scale = per / (mixture.unit_volume * plan.site.work.metres**2)
+    scale = _scale(mixture, plan, per)
     weights, stretches = unrepeated(mixture.heights), unrepeated(mixture.stretches)
     if len(weights) > len(stretches):  # scaling the grid spares a copy of all the weights
         values = _sample(mixture, plan, tolerance, job)
         values *= scale / stretches[0] ** 2
         return values
-    heights = np.broadcast_to(scale * weights / stretches**2, len(mixture))
-    return _sample(replace(mixture, heights=heights), plan, tolerance, job)
+    return _sample(_scaled(mixture, scale), plan, tolerance, job)
 
 
 def _sample(mixture: Mixture, plan: Plan, tolerance: float, job: Job) -> Floats:

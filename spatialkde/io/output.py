@@ -38,6 +38,24 @@ def check_picture_target(path: Path, *, overwrite: bool) -> Path:
     return check_target(path, overwrite=overwrite)
 
 
+def check_page_target(path: Path, *, overwrite: bool) -> Path:
+    """Refuse a path that a web page cannot be written to."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise SpatialKDEError(f"map='{path}' must end in .html.")
+    return check_target(path, overwrite=overwrite)
+
+
+def check_distinct(source: Path, *targets: Path | None) -> None:
+    """Refuse to write over the input, or to write one file twice."""
+    seen = [source.resolve()]
+    for target in filter(None, targets):
+        if target.resolve() in seen or (
+            target.exists() and source.exists() and target.samefile(source)
+        ):
+            raise SpatialKDEError(f"'{target}' is the input, or another output. Choose a new name.")
+        seen.append(target.resolve())
+
+
 @contextlib.contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path in a scratch folder, and move that file onto `target` if all goes well."""

@@ -1,6 +1,7 @@
 """Write a table, for spreadsheets or for programs."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -60,7 +61,7 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(runs, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
-def with_column(table: pa.Table, values: "pd.Series[float]") -> pa.Table:
+def with_column(table: pa.Table, values: "pd.Series[Any]") -> pa.Table:
     """Add a column, under a name that the table does not have."""
     name, column = str(values.name), pa.array(values)
     while name in table.column_names:

@@ -41,9 +41,13 @@ def facts_of(raster: Raster) -> dict[str, object]:
 
 
 def tags_of(raster: Raster) -> dict[str, str]:
-    """Return the facts as text: words as they are, and the rest as JSON."""
-    facts = facts_of(raster).items()
-    return {name: fact if isinstance(fact, str) else json.dumps(fact) for name, fact in facts}
+    """Return those facts as text."""
+    return as_tags(facts_of(raster))
+
+
+def as_tags(facts: Mapping[str, object]) -> dict[str, str]:
+    """Return words as they are, and other facts as JSON."""
+    return {key: fact if isinstance(fact, str) else json.dumps(fact) for key, fact in facts.items()}
 
 
 def check_version(tags: Mapping[str, str], name: str) -> None:

@@ -1,31 +1,22 @@
 """A map as a picture."""
 
-import math
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from spatialkde.core.arrays import Floats
 from spatialkde.geo.raster import Raster
 from spatialkde.geo.units import in_words, round_size
+from spatialkde.plot.heat import MOST_NUMBERED, OUTLINE, heart_of, heat_colours, thinned
 
-_MOST_PIXELS = 2000  # along a side; more than a figure shows, and far quicker to draw
-
-
-def _heat() -> ListedColormap:
-    """Return a ramp that darkens evenly and fades out at 0, so that a base map shows through."""
-    levels = np.linspace(0, 1, 1024)
-    # Incidents crowd into a few places. A ramp that moves quickly at first still shows the rest.
-    colours = mpl.colormaps["inferno_r"](0.03 + 0.9 * levels**0.6)
-    colours[:, 3] = np.clip(levels / 0.04, 0, 1) ** 0.4
-    return ListedColormap(colours, "heat")
+_ROOMY = 0.025  # of the map's side: how wide an outline must be to hold its own number
 
 
 def figure_options(raster: Raster) -> dict[str, Any]:
@@ -44,12 +35,12 @@ def draw(raster: Raster, ax: Axes, *, colorbar: bool, scalebar: bool, **style: A
     if raster.grid.true_scale or not across * up > 0:
         across = up = raster.grid.ground.metres
 
-    values = _thinned(raster.values)
+    values = thinned(raster.values)
     if "norm" not in style:
         style = {"vmin": 0, "vmax": raster.peak or 1} | style
     # A density is smooth between its cell centres, unless the cells are too coarse to follow it.
     interpolation = "nearest" if raster.coarse else "bilinear"
-    style = {"cmap": _heat(), "aspect": up / across, "interpolation": interpolation} | style
+    style = {"cmap": heat_colours(), "aspect": up / across, "interpolation": interpolation} | style
     shown = np.ma.masked_where(~(values > 0), values)
     image = ax.imshow(shown, extent=(left, right, bottom, top), origin="upper", **style)
 
@@ -68,22 +59,45 @@ def draw(raster: Raster, ax: Axes, *, colorbar: bool, scalebar: bool, **style: A
         ax.add_artist(bar)
 
 
-def save_picture(raster: Raster, path: Path, title: str) -> None:
+def draw_hotspots(raster: Raster, hotspots: pd.DataFrame, ax: Axes) -> None:
+    """Outline the hotspots, and number them: inside where there is room, and else beside."""
+    import shapely
+
+    from spatialkde.geo.polygons import shapes_in
+
+    box = raster.bounds
+    shapes = shapes_in(hotspots, raster.grid.ground, (box.left + box.right) / 2)
+    rings = shapely.get_rings(shapely.get_parts(shapes))
+    halo = [withStroke(linewidth=2.4, foreground="white")]
+    lines = LineCollection(
+        [shapely.get_coordinates(ring) for ring in rings],
+        colors=OUTLINE, linewidths=1.1, path_effects=halo,
+    )  # fmt: skip
+    ax.add_collection(lines, autolim=False)
+    badge = {"boxstyle": "circle,pad=0.2", "facecolor": OUTLINE, "edgecolor": "white", "lw": 0.6}
+    for k in np.argsort(hotspots["rank"].to_numpy())[:MOST_NUMBERED][::-1]:
+        heart, offset = heart_of(shapes[k]), (0, 0)
+        place = heart.x, heart.y
+        if np.sqrt(shapes[k].area) < _ROOMY * box.span:
+            edge = shapely.get_coordinates(shapes[k])
+            place, offset = edge[edge.sum(axis=1).argmax()], (4, 4)
+        ax.annotate(
+            str(hotspots["rank"].iloc[k]), place, offset, textcoords="offset points", bbox=badge,
+            color="white", size=7.5, weight="bold", ha="center", va="center", parse_math=False,
+        )  # fmt: skip
+
+
+def save_picture(
+    raster: Raster, path: Path, title: str, hotspots: pd.DataFrame | None = None
+) -> None:
     """Write a picture, with no window and no change to pyplot's state."""
     figure = Figure(**figure_options(raster))
     ax = figure.add_subplot()
     draw(raster, ax, colorbar=True, scalebar=True)
+    if hotspots is not None:
+        draw_hotspots(raster, hotspots, ax)
     ax.set_title(title, parse_math=False)
     ax.set_xlabel(
         f"{raster.kernel_in_words}\n{raster.grid.ground.name}", size="small", color="0.35"
     )
     figure.savefig(path, dpi=150, bbox_inches="tight")
-
-
-def _thinned(values: Floats) -> Floats:
-    """Keep the greatest of each block of cells, so that no hotspot is lost from a large map."""
-    step = math.ceil(max(values.shape) / _MOST_PIXELS)
-    for axis, length in enumerate(values.shape if step > 1 else ()):
-        pixels = math.ceil(length / step)
-        values = np.fmax.reduceat(values, np.arange(pixels) * length // pixels, axis)
-    return values

@@ -1,7 +1,9 @@
 """Real incident files, with nothing cleaned beforehand."""
 
+import geopandas
 import pytest
 import rasterio
+import shapely
 
 from spatialkde import open_surface
 from spatialkde.cli import run
@@ -40,3 +42,20 @@ def test_one_command_maps_a_raw_file(real_data, tmp_path, name, flags, counts, w
         total = file.read(1).sum() * file.res[0] * file.res[1] / 1e6
         assert max(file.shape) * file.res[0] < widest
     assert total == pytest.approx(counts["used"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "place"),
+    [
+        ("vancouver_crimes_2020.csv", "--crs 32610", (-123.119, 49.282)),  # Granville Street
+        ("2021-08-nottinghamshire-street.csv", "", (-1.148, 52.954)),  # Nottingham's centre
+        ("chicago_aggravated_assaults_2010_2019.csv.gz", "", (-87.615, 41.779)),
+    ],
+)
+def test_one_command_gives_the_top_ten(real_data, tmp_path, name, flags, place):
+    path = tmp_path / "top.gpkg"
+    assert run(["hotspots", str(real_data / name), str(path), "--top", "10", *flags.split()]) == 0
+    spots = geopandas.read_file(path).to_crs(4326)
+    assert len(spots) == 10
+    assert spots.geometry[0].contains(shapely.Point(place))
+    assert spots.area_km2.median() < 2

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import shapely
 from matplotlib import pyplot
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
@@ -54,3 +55,14 @@ def test_a_large_map_keeps_its_peak_in_the_picture():
     shown = surface.plot(Figure().add_subplot()).images[0].get_array()
     assert shown.shape[1] <= 2000
     assert shown.max() == surface.peak
+
+
+def test_hotspots_are_numbered_where_they_lie_whatever_their_crs(gdf):
+    spots = gdf.kde.hotspots(radius=400, top=2)
+    ax = gdf.kde.heatmap(radius=400).plot(hotspots=spots.to_crs(4326))
+    numbers = {text.get_text(): text.xy for text in ax.texts}
+    assert sorted(numbers) == ["1", "2"]
+    for spot in spots.itertuples():
+        assert shapely.intersects_xy(spot.geometry, *numbers[str(spot.rank)])
+    (lines,) = ax.collections
+    np.testing.assert_allclose(lines.get_segments()[0], spots.geometry[0].exterior.coords)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from spatialkde.core.arrays import Complexes, Floats, Ints, Mask, chunks
+from spatialkde.core.arrays import Complexes, Floats, Ints, Mask, chunks, level_holding
 from spatialkde.core.estimators.nodes import Outline, lay_axes, node_masses
 from spatialkde.core.job import Job
 from spatialkde.core.sums.scattered import at_nodes
@@ -115,12 +115,12 @@ class Density(ABC):
             values = self.on_axes(axes, job)
             weights = node_masses(values, axes)
             if abs(weights.sum() - 1) < 2e-3:
-                return _level_of(values[values > 0], weights[values > 0], masses)
+                return level_holding(values[values > 0], weights[values > 0], masses)
 
         # One draw from each stratum of every share is far steadier than as many free ones.
         random = np.random.default_rng(0)
         draws = self.draw(lambda: (random.permutation(_DRAWS) + 0.5) / _DRAWS, random, job)
-        return _level_of(self.pdf(draws, job), np.ones(_DRAWS), masses)
+        return level_holding(self.pdf(draws, job), np.ones(_DRAWS), masses)
 
     def _cdf_table(
         self, wanted: Callable[[Floats, Floats], Mask], tolerance: float, job: Job
@@ -158,9 +158,3 @@ def by_parts(of_part: Callable[[slice], Complexes], count: int, terms: int, job:
 def _any_between(rising: Floats, edges: Floats) -> Mask:
     """Say which intervals, ends included, hold any of the values."""
     return np.searchsorted(rising, edges[:-1]) < np.searchsorted(rising, edges[1:], "right")
-
-
-def _level_of(values: Floats, weights: Floats, masses: Floats) -> Floats:
-    order = np.argsort(-values)
-    held = np.cumsum(weights[order]) - weights[order] / 2
-    return np.asarray(np.interp(masses * weights.sum(), held, values[order]))

@@ -17,8 +17,8 @@ from spatialkde.core.sums.tree import Tree, grow_tree, merge_repeats
 from spatialkde.errors import SpatialKDEError
 
 _LEAF = 128
-_BLUR = 0.2  # standard deviations. Pooling kernels so near narrows the sum's by a 600th.
-_ROUGH_SHARE = 1e-4
+_BLUR = 0.25  # standard deviations. Pooling the kernels in such a cell narrows them by a 400th.
+_ROUGH_SHARE = 1e-5
 
 
 def check_smooth(kernel: Kernel, name: str) -> None:
@@ -43,7 +43,7 @@ class Landscape:
     domain : tuple of Range
         Empty for all of space.
     share : float
-        Of each sum, at which endless tails are cut.
+        Of each sum, below which a node of the tree is left out.
     """
 
     mixture: Mixture
@@ -99,17 +99,25 @@ class Landscape:
             np.add.at(whole.hessians, owners, turns.transpose(0, 2, 1) @ part.hessians @ turns)
         return whole
 
-    def pool(self, places: Floats, side: float, *keys: Floats) -> tuple[Ints, Ints]:
-        """Group places by cells of so many `std`. Return the first in each, and each one's cell."""
-        cells = np.floor((places + self._anchor) * (1 / (side * self.std)))
-        return merge_repeats(np.column_stack([cells, *keys]) if keys else cells)
+    def cells(self, places: Floats, side: float) -> Floats:
+        """Return the whole coordinates of the cell, of so many `std`, that holds each place."""
+        return np.floor((places + self._anchor) * (1 / (side * self.std)))
+
+    def middles(self, cells: Floats, side: float) -> Floats:
+        """Return the place in the middle of each cell."""
+        return (cells + 0.5) * (side * self.std) - self._anchor
+
+    def pool(self, places: Floats, side: float) -> tuple[Ints, Ints]:
+        """Group places by `cells`. Return the first in each, and which of those each is with."""
+        return merge_repeats(self.cells(places, side))
 
     @cached_property
     def rough(self) -> Self:
         """Nearly the same ground, where no sum has more terms than fit in a kernel's reach."""
         mixture, rough = self.mixture, replace(self, share=_ROUGH_SHARE)
         sizes = [np.round(16 * np.log2(mixture.stretches))] if mixture.stretched else []
-        firsts, cells = self.pool(self.whiten(mixture.centres), _BLUR, *sizes)
+        keys = np.column_stack([self.cells(self.whiten(mixture.centres), _BLUR), *sizes])
+        firsts, cells = merge_repeats(keys)
         if 2 * len(firsts) > len(mixture):
             return rough
         heights = sums_by(cells, mixture.heights)

@@ -15,19 +15,18 @@ from scipy.spatial import KDTree
 from spatialkde.core.arrays import Floats, Ints, Mask, by_height, means_by
 from spatialkde.core.estimators.domain import holds, wrapped
 from spatialkde.core.job import Job
-from spatialkde.core.modes.climb import climb
+from spatialkde.core.modes.climb import ascend, probe
 from spatialkde.core.modes.landscape import Landscape, check_smooth
 
 if TYPE_CHECKING:
     from spatialkde.core.estimators.kernel_density import KernelDensity
 
-_FEW = 2000  # kernels, up to which one climber starts from each, grid or no grid
+_FEW = 2000  # places, up to which a climber starts from each
 _MOST_NODES, _NODES_PER_KERNEL = 1 << 22, 200
 _NEARLY_LEVEL = 0.98  # of the highest node beside one. A shallow mode may hide between them.
 _FAINT = 1e3  # tolerances, below which a grid cannot tell level ground from a slope
 _SAME = 1e-3  # apart, within which two modes are one
 _FLAT = 1e-6  # the curvature, as a share of a lone kernel's, below which a top is a plateau
-_HIGHER = 1 + 1e-13
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Modes:
             return self.of_centres
         inside, labels = holds(land.domain, points), np.full(len(points), -1)
         reach = land.mixture.kernel.reach(density.tolerance)
-        ends, which = _ascend(land, land.whiten(points[inside]), reach, job)
+        ends, which = ascend(land, land.whiten(points[inside]), reach, job)
         labels[inside] = _nearest(land, self.places, ends)[which]
         return labels
 
@@ -80,13 +79,11 @@ def find_modes(density: "KernelDensity", job: Job) -> Modes:
     check_smooth(density.mixture.kernel, density.bandwidth.kernel)
     land = Landscape.of(density.mixture.without_zeros(), density.domain)
     centres = land.whiten(density.centres)
-    level, unseen = _survey(density, land, job.part(0.2))
+    starts, unseen = _survey(density, land, job.part(0.2))
     everyone = unseen.all() or len(centres) <= _FEW
-    if not everyone:
-        level, centres = np.concatenate([level, centres[unseen]]), centres[:0]
-    starts = np.concatenate([centres, _thinned(land, level)])
+    starts = np.concatenate([centres if everyone else _thinned(land, centres[unseen], 0.2), starts])
 
-    ends, which = _ascend(land, starts, math.inf, job.part(0.8))
+    ends, which = ascend(land, starts, math.inf, job.part(0.8))
     places, values = _summits(land, ends, job.part(0))
     order = by_height(values, land.points(places))
     of_centres = _nearest(land, places[order], ends)[which[: len(centres)]] if everyone else None
@@ -95,7 +92,7 @@ def find_modes(density: "KernelDensity", job: Job) -> Modes:
 
 
 def _survey(density: "KernelDensity", land: Landscape, job: Job) -> tuple[Floats, Mask]:
-    """Return a grid's places that are nearly level, and the centres that it cannot speak for."""
+    """Return a grid's peaks and nearly level places, and the centres that it cannot speak for."""
     count, d = density.centres.shape
     outlines = [density.outline(axis) for axis in range(d)]
     sizes = [2 * (each.high - each.low) / each.step + 3 for each in outlines]
@@ -107,46 +104,23 @@ def _survey(density: "KernelDensity", land: Landscape, job: Job) -> tuple[Floats
     ]
     values = density.on_axes(axes, job)
     clear = values > min(_FAINT * max(density.tolerance, 1e-12), 0.5) * values.max()
-    level = np.nonzero(clear & (values >= _NEARLY_LEVEL * ndimage.maximum_filter(values, 3)))
-    nodes = np.column_stack([axis[at] for axis, at in zip(axes, level, strict=True)])
+    around = ndimage.maximum_filter(values, 3)
+    level = np.nonzero(clear & (values >= _NEARLY_LEVEL * around))
+    nodes = land.whiten(np.column_stack([axis[at] for axis, at in zip(axes, level, strict=True)]))
+    starts = np.concatenate([nodes[values[level] == around[level]], _thinned(land, nodes, 0.5)])
     nearest = (
         np.rint((x - axis[0]) / (axis[1] - axis[0])).astype(int)
         for x, axis in zip(density.centres.T, axes, strict=True)
     )
-    return land.whiten(nodes), ~clear[tuple(nearest)]
+    return starts, ~clear[tuple(nearest)]
 
 
-def _thinned(land: Landscape, places: Floats) -> Floats:
-    """Keep one place in each small cell, whatever their order."""
+def _thinned(land: Landscape, places: Floats, side: float) -> Floats:
+    """Of many places, keep one in each cell, whatever their order."""
+    if len(places) <= _FEW:
+        return places
     places = places[np.lexsort(places.T)]
-    return places[land.pool(places, 0.2)[0]]
-
-
-def _ascend(land: Landscape, starts: Floats, reach: float, job: Job) -> tuple[Floats, Ints]:
-    """Do as `climb`, and send on any who stop at a saddle, or in the crease of a kernel's rim."""
-    ends, which = climb(land, starts, reach, job)
-    d, doubtful, job = starts.shape[1], np.arange(len(ends)), job.part(0)
-    askew = np.sqrt(np.arange(2.0, d + 2))
-    while len(doubtful):
-        found = land.at(ends[doubtful], job)
-        bends, axes = np.linalg.eigh(found.hessians)
-        gentlest = axes[:, :, -1] * np.where(axes[:, :, -1] @ askew < 0, -_SAME, _SAME)[:, None]
-        ways = np.where((bends[:, -1] > -_SAME * found.pulls)[:, None], gentlest, 1e-7 * askew)
-        probes, heights = _probe(land, ends[doubtful], ways[:, None], job)
-        higher = heights > found.values * _HIGHER
-        further, onward = climb(land, probes[higher], math.inf, job)
-        doubtful = doubtful[higher]
-        ends[doubtful] = further[onward]
-    return ends, which
-
-
-def _probe(land: Landscape, places: Floats, ways: Floats, job: Job) -> tuple[Floats, Floats]:
-    """Step both ways along each of a few lines. Return the highest place found, and its value."""
-    probes = places[:, None] + land.std * np.concatenate([ways, -ways], axis=1)
-    probes = land.fold(probes.reshape(-1, places.shape[1])).reshape(probes.shape)
-    heights = land.at(probes.reshape(-1, places.shape[1]), job).values.reshape(probes.shape[:2])
-    best = (heights * _HIGHER >= heights.max(axis=1, keepdims=True)).argmax(axis=1)
-    return probes[np.arange(len(places)), best], heights.max(axis=1)
+    return places[land.pool(places, side)[0]]
 
 
 def _summits(land: Landscape, ends: Floats, job: Job) -> tuple[Floats, Floats]:
@@ -159,7 +133,7 @@ def _summits(land: Landscape, ends: Floats, job: Job) -> tuple[Floats, Floats]:
 
     # A plateau is level to round-off. It is one mode, at its middle, unless it leads higher.
     around = found.values.copy()
-    around[flat] = _probe(land, ends[flat], np.eye(ends.shape[1])[None], job)[1]
+    around[flat] = probe(land, ends[flat], np.eye(ends.shape[1])[None], job)[1]
     tops, rims = np.zeros((2, groups.max() + 1))
     np.maximum.at(tops, groups, found.values)
     np.maximum.at(rims, groups, around)

@@ -55,7 +55,7 @@ class Slopes(NamedTuple):
 
 
 def slopes_at(kernel: Kernel, tree: Tree, points: Floats, share: float, job: Job) -> Slopes:
-    """Sum a tree's kernels at whitened points. Endless tails are cut at a `share` of each sum."""
+    """Sum a tree's kernels at whitened points. A node that adds under a `share` is left out."""
     count, d = points.shape
     sums, gradients, hessians = np.zeros((count, 3)), np.zeros((count, d)), np.zeros((count, d, d))
     measure, points, each = _measurer(kernel), np.ascontiguousarray(points), tree.table.size
@@ -173,6 +173,8 @@ def _measurer(kernel: Kernel) -> Callable[..., None]:
                     below, above = boxes[node, LOW, a] - x[a], x[a] - boxes[node, HIGH, a]
                     near = joined(near, max(below, above, 0.0) ** 2 * node_sums[node, LEAST_TO_Q])
                     far = joined(far, min(below, above) ** 2 * node_sums[node, LEAST_TO_Q])
+                if not compact and value > 0:  # the Gaussian is the one such kernel that is smooth
+                    limit = min(2 * np.log(min(node_sums[node, MASS] / value, 1e280) / share), end)
                 if near >= limit:
                     continue
                 child = links[node, CHILD]
@@ -202,8 +204,6 @@ def _measurer(kernel: Kernel) -> Callable[..., None]:
                         )
                         value += _total(block[_TERM, : len(heights)])
                         _add_moments(block, len(heights), gradients[i], hessians[i])
-                if not compact and value > 0:  # the Gaussian is the one such kernel that is smooth
-                    limit = min(2 * (np.log(node_sums[0, MASS] / share) - np.log(value)), end)
             sums[i, _VALUE], sums[i, _PULL], sums[i, _NEAREST] = value, pull, nearest
 
     return measure

@@ -1,0 +1,70 @@
+"""The parts of a map that are above a level, and the levels that hold a mass or an area."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from spatialkde.core.arrays import Floats, level_holding
+from spatialkde.geo.polygons import Shapes, as_one, square_metres, trace
+from spatialkde.geo.raster import Raster
+from spatialkde.geo.units import PER_CELL
+
+
+class Cut(NamedTuple):
+    """Where to cut a map: at shares of its mass or its area, at areas in m², or at levels."""
+
+    by: Literal["mass", "area", "m2", "levels"]
+    amounts: Floats
+
+
+USUAL_CUT = Cut("mass", np.array([0.5, 0.8, 0.95]))
+
+
+class Contours(NamedTuple):
+    """For each level that any cell is above: that part's shape, share of the mass, and m²."""
+
+    levels: Floats
+    shapes: Shapes
+    masses: Floats
+    areas: Floats
+
+
+def levels_of(raster: Raster, cut: Cut) -> Floats:
+    """Return the levels that a cut asks for. No area can be more than the ground that is not 0."""
+    if cut.by == "levels":
+        return cut.amounts
+    values, areas, masses, whole = _heated_cells(raster)
+    if not len(values):
+        return np.zeros(len(cut.amounts))
+    if cut.by == "mass":
+        levels = level_holding(values, masses, cut.amounts)
+    else:
+        levels = level_holding(
+            values, areas, cut.amounts * (whole if cut.by == "area" else 1) / areas.sum()
+        )
+    # Cells that tie with the level are in, however their round-off falls.
+    return levels * (1 - 1e-9)
+
+
+def make_contours(raster: Raster, cut: Cut) -> Contours:
+    """Trace the map at each level."""
+    levels = levels_of(raster, cut)
+    levels, everything = levels[levels < raster.peak], slice(None)
+    shapes = np.empty(len(levels), object)
+    for k, level in enumerate(levels):
+        shapes[k] = as_one(trace(raster.values, level, raster.grid, everything, everything))
+    values, _, masses, _ = _heated_cells(raster)
+    held = np.array([masses[values > level].sum() / masses.sum() for level in levels])
+    return Contours(levels, shapes, held, square_metres(shapes, raster.grid))
+
+
+def _heated_cells(raster: Raster) -> tuple[Floats, Floats, Floats, float]:
+    """Return the values above 0 with their cells' m² and masses, and the m² that has an answer."""
+    found, whole = [], 0.0
+    for band in raster.grid.bands:
+        values = raster.values[band]
+        areas, heated = np.broadcast_to(raster.grid.areas(band), values.shape), values > 0
+        found.append((values[heated], areas[heated]))
+        whole += areas.sum(where=~np.isnan(values))
+    values, areas = (np.concatenate(each) for each in zip(*found, strict=True))
+    return values, areas, values if raster.units in PER_CELL else values * areas, whole

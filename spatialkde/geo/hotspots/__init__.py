@@ -1,0 +1,1 @@
+"""Hotspots: a map's `peaks`, ranked and outlined; what each holds; and its `stability`."""
