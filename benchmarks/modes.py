@@ -33,10 +33,17 @@ def mixture(n, d):
 def beside_scikit_learn(rounds):
     frame = incidents(20_000)
     cases = [
-        (f"`hotspots`, 20,000 points, radius {radius} m", frame.to_numpy(), radius,
+        (f"`hotspots`, a city, radius {radius:,} m", frame.to_numpy(), radius,
          partial(layer(frame).kde.hotspots, radius=radius, top=10))
         for radius in (200, 500, 1500)
     ]  # fmt: skip
+    random = np.random.default_rng(0)
+    blobs = random.uniform(5e5, 5.1e5, (10, 2)).repeat(2000, axis=0) + random.normal(
+        0, 150, (20_000, 2)
+    )
+    for radius in 150, 300, 500:
+        ours = partial(spatialkde.hotspots, blobs, crs=CRS, radius=radius, top=10)
+        cases.append((f"`hotspots`, ten lone blobs, radius {radius} m", blobs, radius, ours))
     for n, d, radius in (20_000, 1, 1.0), (20_000, 2, 1.5), (10_000, 4, 2.5):
         x = mixture(n, d)
         ours = partial(lambda x, r: spatialkde.KDE(x, radius=r).cluster(x), x, radius)

@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["heatmaps", "rows", "samples", "frames", "bandwidth", "coming-from"]
+PAGES = ["heatmaps", "hotspots", "rows", "samples", "modes", "frames", "bandwidth", "coming-from"]
 
 
 def blocks(page, language):

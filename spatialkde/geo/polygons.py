@@ -18,16 +18,26 @@ Shapes = NDArray[np.object_]
 
 def trace(values: Floats, level: float, grid: Grid, rows: slice, columns: slice) -> Shapes:
     """Return the valid polygons where the values of a window of cells are above a level."""
-    x, y = grid.x[columns], grid.y[rows][::-1]
-    # A cell's value holds out to the window's edge, half a cell past the last centre.
-    x = np.concatenate([x[:1] - grid.dx / 2, x, x[-1:] + grid.dx / 2])
-    y = np.concatenate([y[:1] - grid.dy / 2, y, y[-1:] + grid.dy / 2])
-    heights = np.pad(values[::-1], 1, "edge")
-    tracer = contourpy.contour_generator(x, y, heights, fill_type="ChunkCombinedOffsetOffset")
+    x, y, heights = grid.x[columns], grid.y[rows], values
+    if max(np.fmax.reduce(edge, None) for edge in (values[[0, -1]], values[:, [0, -1]])) > level:
+        # A cell's value holds out to the window's edge, half a cell past the last centre.
+        x = np.concatenate([x[:1] - grid.dx / 2, x, x[-1:] + grid.dx / 2])
+        y = np.concatenate([y[:1] + grid.dy / 2, y, y[-1:] - grid.dy / 2])
+        heights = np.pad(values, 1, "edge")
+    elif min(values.shape) < 3:
+        return np.empty(0, object)
+    tracer = contourpy.contour_generator(
+        x, y[::-1], heights[::-1], fill_type=contourpy.FillType.ChunkCombinedOffsetOffset
+    )
     (points,), (rings,), (parts,) = tracer.filled(level, np.inf)  # type: ignore[misc]
     if points is None:
         return np.empty(0, object)
-    return _mended(shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (rings, parts)))
+    lines = shapely.linearrings(points, indices=_owners(rings))
+    return _mended(shapely.polygons(lines, indices=_owners(parts)))
+
+
+def _owners(offsets: Any) -> Ints:
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def polygons_of(shapes: Any) -> Shapes:

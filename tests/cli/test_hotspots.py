@@ -124,3 +124,11 @@ def test_a_refusal_leaves_no_file(arguments, message, capsys):
     assert run(["hotspots", "points.gpkg", *arguments.split()]) == 1
     assert message in capsys.readouterr().err
     assert [each.name for each in Path().iterdir()] == ["points.gpkg"]
+
+
+def test_a_file_of_the_first_format_still_labels_and_draws():
+    spots = geopandas.read_file(Path(__file__).parent.parent / "io" / "hotspots_1.geojson")
+    docks = spatialkde.datasets.london_cycle_hire()
+    assert docks.kde.label(spots).value_counts().sort_index().tolist() == spots["count"].tolist()
+    assert set(spots) == set(docks.kde.hotspots(radius=500, top=1, bootstrap=1))
+    assert "Hotspot 2" in docks.kde.heatmap(radius=500).explore(spots).get_root().render()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialkde.core.arrays import Floats, Ints, Mask
-from spatialkde.core.compiling import INT, INT32, compiled, reads, writes
+from spatialkde.core.compiling import BOOL, FLOAT, INT, INT32, compiled, reads, writes
 from spatialkde.core.job import Job
 
 _NOWHERE = -1
@@ -39,6 +39,26 @@ class Basins(NamedTuple):
         for _ in range(len(kept).bit_length() + 1):
             owners = owners[owners]
         return np.where(np.append(kept, False)[owners], owners, _NOWHERE)[:-1]
+
+    def summit(self, values: Floats, owners: Ints, peak: int, level: float) -> "Summit":
+        """Find the cells above a level that are joined to a kept peak, among those that it owns."""
+        seen = np.zeros(values.shape, np.bool_)  # only the pages that are touched cost anything
+        top, bottom, left, right, alone = _flood(
+            values, self.labels, owners, self.cells[peak], level, seen
+        )
+        window = slice(max(top - 2, 0), bottom + 3), slice(max(left - 2, 0), right + 3)
+        return Summit(*window, None if alone else seen[window])
+
+
+class Summit(NamedTuple):
+    """A window around a peak's top, with a margin.
+
+    If another basin is beside that top, `own` marks the top's cells and its own neighbours.
+    """
+
+    rows: slice
+    columns: slice
+    own: Mask | None
 
 
 def find_basins(values: Floats, job: Job) -> Basins:
@@ -148,3 +168,28 @@ def _join(passes: Floats, saddles: Floats, beyond: Ints) -> None:
         if top != other_top:
             lower, across = (top, other) if top > other_top else (other_top, one)
             tops[lower], saddles[lower], beyond[lower] = min(top, other_top), passes[k, 0], across
+
+
+@compiled(reads(2), reads(2, INT32), reads(1, INT), INT, FLOAT, writes(2, BOOL))
+def _flood(
+    values: Floats, labels: Ints, owners: Ints, start: int, level: float, seen: Mask
+) -> tuple[int, int, int, int, bool]:
+    rows, columns = values.shape
+    top, left = divmod(start, columns)
+    bottom, right, peak, alone, waiting = top, left, labels[top, left], True, [start]
+    seen[top, left] = True
+    while waiting:
+        row, column = divmod(waiting.pop(), columns)
+        top, bottom = min(top, row), max(bottom, row)
+        left, right = min(left, column), max(right, column)
+        for r in range(max(row - 1, 0), min(row + 2, rows)):
+            for c in range(max(column - 1, 0), min(column + 2, columns)):
+                if seen[r, c]:
+                    continue
+                if labels[r, c] == _NOWHERE or owners[labels[r, c]] != peak:
+                    alone = False
+                    continue
+                seen[r, c] = True
+                if values[r, c] > level:
+                    waiting.append(r * columns + c)
+    return top, bottom, left, right, alone

@@ -13,6 +13,7 @@ from spatialkde.core.modes.landscape import Landscape
 from spatialkde.core.modes.quadratics import Chart, Quadratics
 
 _CROWD = 1e8  # pairs of a climber and a kernel, from which the rough ground is climbed first
+_LARGE = 20_000  # kernels, among which a few dozen climbers are a crowd
 _CREASED_CROWD = 1e10  # rough ground blurs creases, so they wait until exact sums are slow
 _CHARTED_DIMENSIONS = 3  # in more, a cell is seldom entered twice
 _CHART_CELLS = 100  # that can be looked through in the time of one sum
@@ -32,13 +33,17 @@ class _Gait(NamedTuple):
 _ROUGH, _EXACT = _Gait(1 / 64, 1e-3), _Gait(1e-4, 1e-9)
 
 
-def climb(land: Landscape, starts: Floats, reach: float, job: Job) -> tuple[Floats, Ints]:
+def climb(
+    land: Landscape, starts: Floats, reach: float, job: Job, *, from_afar: bool = True
+) -> tuple[Floats, Ints]:
     """Return the places where climbers stop, and which of those each start leads to.
 
-    That is -1 where no kernel is within `reach` of the start, in scales.
+    That is -1 where no kernel is within `reach` of the start, in scales. Long climbs, `from_afar`,
+    begin on the rough ground if that spares much work.
     """
-    crowd = _CREASED_CROWD if land.mixture.kernel.creased else _CROWD
-    if len(starts) * len(land.mixture) < crowd or len(starts) < 1000:
+    pairs, creased = len(starts) * len(land.mixture), land.mixture.kernel.creased
+    large = len(land.mixture) >= _LARGE and len(starts) >= 32
+    if not (from_afar and (pairs >= _CREASED_CROWD if creased else pairs >= _CROWD or large)):
         return _walk(land, None, starts, reach, _EXACT, job)
     chart = Chart(land.rough, reach) if starts.shape[1] <= _CHARTED_DIMENSIONS else None
     halts, first_leg = _walk(land.rough, chart, starts, reach, _ROUGH, job.part(0.8))
@@ -46,9 +51,11 @@ def climb(land: Landscape, starts: Floats, reach: float, job: Job) -> tuple[Floa
     return ends, np.append(second_leg, -1)[first_leg]
 
 
-def ascend(land: Landscape, starts: Floats, reach: float, job: Job) -> tuple[Floats, Ints]:
+def ascend(
+    land: Landscape, starts: Floats, reach: float, job: Job, *, from_afar: bool = True
+) -> tuple[Floats, Ints]:
     """Do as `climb`, and send on any who stop at a saddle, or in the crease of a kernel's rim."""
-    ends, which = climb(land, starts, reach, job)
+    ends, which = climb(land, starts, reach, job, from_afar=from_afar)
     d, doubtful, job = starts.shape[1], np.arange(len(ends)), job.part(0)
     askew = np.sqrt(np.arange(2.0, d + 2))
     while len(doubtful):
@@ -58,7 +65,9 @@ def ascend(land: Landscape, starts: Floats, reach: float, job: Job) -> tuple[Flo
         ways = np.where((bends[:, -1] > -_NUDGE * found.pulls)[:, None], gentlest, 1e-7 * askew)
         probes, heights = probe(land, ends[doubtful], ways[:, None], job)
         higher = heights > found.values * _HIGHER
-        further, onward = climb(land, probes[higher], np.inf, job)
+        if not higher.any():
+            break
+        further, onward = climb(land, probes[higher], np.inf, job, from_afar=False)
         doubtful = doubtful[higher]
         ends[doubtful] = further[onward]
     return ends, which

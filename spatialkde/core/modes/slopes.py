@@ -26,7 +26,7 @@ from spatialkde.core.sums.tree import (
     Tree,
 )
 
-_LEAST_TASK, _MOST_TASK = 1e6, 1e8  # terms, if every kernel reached every point
+_LEAST_TASK, _MOST_TASK = 1e7, 1e8  # terms, if every kernel reached every point
 _FARTHEST = 1400.0  # the q past which a Gaussian underflows
 _VALUE, _PULL, _NEAREST = range(3)
 _Q, _TERM, _FIRST, _SECOND, _OFFSETS = range(5)  # the rows of a block of terms

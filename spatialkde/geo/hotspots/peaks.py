@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import shapely
-from scipy import ndimage
 
 from spatialkde.core.arrays import Floats, Ints, by_height, least
 from spatialkde.core.job import Job
@@ -105,7 +104,8 @@ class Relief:
 
     def owners_at(self, cells: Ints) -> Ints:
         """Return the kept peak of each cell of `Grid.cells_of`, or -1."""
-        return np.where(cells < 0, -1, self._owned.reshape(-1)[cells])
+        labels = np.where(cells < 0, -1, self.basins.labels.reshape(-1)[cells])
+        return np.append(self.owners, -1)[labels]
 
     def ranked(self, candidates: Ints, job: Job) -> Iterator[Peak]:
         """Yield the modes of these kept peaks, highest first, refining no more than needed."""
@@ -128,25 +128,20 @@ class Relief:
         grid, level, height = self.raster.grid, self.level, self.basins.heights[peak.basin]
         if level is None:  # one row's own radius may be so small that no cell sees its top
             level = min(peak.value, 1.5 * height) / 2
-        window = self._windows[peak.basin]
-        held = (self._owned[window] == peak.basin) & (self.raster.values[window] > level)
-        spans = np.flatnonzero(held.any(axis=1)), np.flatnonzero(held.any(axis=0))
-        rows, columns = (
-            slice(max(whole.start + span[0] - 2, 0), whole.start + span[-1] + 3)
-            for whole, span in zip(window, spans, strict=True)
-        )
+        rows, columns, own = self.basins.summit(self.raster.values, self.owners, peak.basin, level)
         row, column = divmod(self.basins.cells[peak.basin], grid.columns)
-        top = shapely.Point(grid.x[column], grid.y[row])
 
         def around_top(polygons: Shapes) -> Any:
-            return polygons[shapely.distance(polygons, top).argmin()]
+            if len(polygons) == 1:
+                return polygons[0]
+            return polygons[
+                shapely.distance(polygons, shapely.Point(grid.x[column], grid.y[row])).argmin()
+            ]
 
-        values, own = self.raster.values[rows, columns], self._owned[rows, columns] == peak.basin
-        outline = around_top(trace(values, level, grid, rows, columns))
-        near = ndimage.maximum_filter(own & (values > level), 3)
-        if own[near].all():
+        outline = around_top(trace(self.raster.values[rows, columns], level, grid, rows, columns))
+        if own is None:
             return outline
-        basin = around_top(trace((own & near).astype(float), _INSIDE, grid, rows, columns))
+        basin = around_top(trace(own.astype(float), _INSIDE, grid, rows, columns))
         return around_top(polygons_of(outline.intersection(basin)))
 
     def cell_areas(self, xy: Floats) -> Floats:
@@ -163,7 +158,7 @@ class Relief:
         grid, land = self.raster.grid, self._land
         rows, columns = np.divmod(self.basins.cells[peaks], grid.columns)
         starts = grid.ground.carry(np.column_stack([grid.x[columns], grid.y[rows]]), self.work)
-        ends, which = ascend(land, land.whiten(starts), math.inf, job)
+        ends, which = ascend(land, land.whiten(starts), math.inf, job, from_afar=False)
         peaks, ends = peaks[which >= 0], ends[which[which >= 0]]
         xy = land.points(ends)
         values = land.at(ends, job).values * self.cell_areas(xy)
@@ -172,12 +167,4 @@ class Relief:
 
     @cached_property
     def _land(self) -> Landscape:
-        return Landscape.of(self.mixture, leaf=max(len(self.mixture) // 128, 128))
-
-    @cached_property
-    def _owned(self) -> Ints:
-        return np.append(self.owners, -1).astype(np.int32)[self.basins.labels]
-
-    @cached_property
-    def _windows(self) -> list[Any]:
-        return ndimage.find_objects(self._owned + 1)
+        return Landscape.of(self.mixture, leaf=max(len(self.mixture) // 32, 128))

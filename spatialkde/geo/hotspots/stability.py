@@ -28,7 +28,7 @@ _FALSE_ALARMS = 0.2  # about how many of a map's peaks would pass by chance
 def stability(
     relief: Relief, peaks: Sequence[Peak], outlines: Shapes, resamples: int, seed: int, job: Job
 ) -> Floats:
-    """Return the share of resamples in which each peak stands out, and climbs within its outline."""
+    """Return the share of resamples in which each peak stands out, and stays in its outline."""
     if not peaks:
         return np.empty(0)
     grid, work = relief.raster.grid, relief.work
@@ -48,7 +48,7 @@ def stability(
         starts, found = land.whiten(xy), np.full(xy.shape, np.nan)
         # Measured before the climb, which would find the resample's own luck.
         high = land.at(starts, Job()).values > needed
-        ends, which = climb(land, starts[high], math.inf, Job())
+        ends, which = climb(land, starts[high], math.inf, Job(), from_afar=False)
         found[high] = land.points(ends)[which]
         return found
 
