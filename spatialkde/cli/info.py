@@ -20,7 +20,7 @@ def info(console: Console, /, raster: Path) -> None:
     """Say what the GeoTIFF RASTER holds, and how spatialkde made it."""
     from spatialkde.api.surface import open_surface
 
-    describe(console, open_surface(raster), raster, {"picture": None})
+    describe(console, open_surface(raster), raster, {"picture": None, "map": None})
 
 
 def describe(
