@@ -23,6 +23,7 @@ def heatmap(
     adjust: float = 1.0,
     cell_size: float | str | None = None,
     kernel: str = "quartic",
+    decay: float = 0.0,
     weights: ArrayLike | None = None,
     units: str = "km2",
     bounds: Sequence[float] | ArrayLike | None = None,
@@ -62,6 +63,8 @@ def heatmap(
     kernel : str
         ``"quartic"``, ``"epanechnikov"``, ``"triweight"``, ``"tricube"``, ``"triangular"``,
         ``"cosine"``, ``"uniform"``, ``"gaussian"`` or ``"exponential"``.
+    decay : float
+        For the triangular kernel, its height at the rim as a share of its centre's, as in QGIS.
     weights : str or array, optional
         A column, or a number for each row, none negative.
     units : str

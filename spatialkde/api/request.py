@@ -10,9 +10,10 @@ import pandas as pd
 from spatialkde.api.bandwidth import on_the_ground
 from spatialkde.api.checks import check_one_width, checked_adjust, checked_tolerance
 from spatialkde.api.inputs import locate, per_row
+from spatialkde.api.measures import is_real
 from spatialkde.core.arrays import Floats, repeated, take
 from spatialkde.core.job import Job
-from spatialkde.core.kernels import kernel_named
+from spatialkde.core.kernels import Kernel, kernel_named, triangular_ending_at
 from spatialkde.errors import SpatialKDEError, one_of
 from spatialkde.geo.events import Events
 from spatialkde.geo.grid import Grid
@@ -59,6 +60,7 @@ def _read_request(
     adjust: Any,
     cell_size: Any,
     kernel: Any,
+    decay: Any,
     weights: Any,
     units: Any,
     bounds: Any,
@@ -69,7 +71,7 @@ def _read_request(
     **_: Any,
 ) -> Request:
     """Check the options against each other and against the events' CRS."""
-    ground, kernel = events.ground, kernel_named(kernel)
+    ground, kernel = events.ground, _kernel(kernel, decay)
     check_one_width(radius, bandwidth)
     output = None if to_crs is None else ground_of(to_crs, "to_crs")
     window = None if bounds is None else window_of(bounds, ground)
@@ -98,6 +100,18 @@ def _read_request(
         tolerance=checked_tolerance(tolerance),
         weighted=weights is not None,
     )
+
+
+def _kernel(name: Any, decay: Any) -> Kernel:
+    kernel = kernel_named(name)
+    if not (is_real(decay) and 0 <= decay <= 1):
+        raise SpatialKDEError(
+            f"decay={decay!r} must be from 0 to 1: a density is never negative, and never rises "
+            "away from its point."
+        )
+    if decay and kernel.name != "triangular":
+        raise SpatialKDEError(f"decay={decay!r} is for kernel='triangular' alone. Leave it at 0.")
+    return triangular_ending_at(float(decay)) if decay else kernel
 
 
 def _radii(radius: Any, points: Any, labels: pd.Index, ground: Ground) -> Floats | None:

@@ -1,5 +1,7 @@
 """The command line: one file for each command."""
 
+import contextlib
+import gc
 import io
 import os
 import signal
@@ -62,7 +64,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every code page has "km²"
+    gc.set_threshold(200_000)  # loading libraries makes many objects, and none is garbage
     status = run(sys.argv[1:])
-    if status == _INTERRUPTED:
-        os._exit(status)  # GDAL may still be writing on another thread, and cannot be unloaded
-    sys.exit(status)
+    with contextlib.suppress(OSError):  # the reader may have gone
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Unloading takes a fifth of a short run, and after Ctrl-C GDAL may still be writing.
+    os._exit(status)

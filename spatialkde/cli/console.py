@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import click
 
+from spatialkde.version import __version__
+
 json_option = click.option(
     "--json", "_", is_flag=True, expose_value=False,
     help="Print progress, warnings, errors and the result as JSON lines.",
@@ -30,7 +32,8 @@ class Console:
 
     def result(self, text: str, facts: Mapping[str, object]) -> None:
         """Print the result."""
-        click.echo(json.dumps({"type": "result", **facts}) if self.as_json else text)
+        line = {"type": "result", "spatialkde_version": __version__, "text": text, **facts}
+        click.echo(json.dumps(line) if self.as_json else text)
 
     def progress(
         self, asked: bool | None, stage: str, start: float, stop: float

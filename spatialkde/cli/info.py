@@ -37,6 +37,7 @@ def describe(
         "crs": surface.crs and surface.crs.to_string(),
         "shape": surface.values.shape,
         "bounds": surface.bounds,
+        "label": surface.label,
         "peak": surface.peak,
         "total": surface.total,
     }

@@ -106,6 +106,7 @@ map_options = together(
         "exponential.",
         metavar="NAME",
     ),
+    _library("decay", "The triangular kernel's height at its rim, from 0 to 1.", type=float),
     _library(
         "units",
         "Events per km2, m2, ha or mi2; count (per cell); probability; or raw (as in QGIS).",

@@ -8,6 +8,7 @@
 """
 
 import contextlib
+import copy
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,6 +34,15 @@ FINITE = _EXACT_ORDER | {"nnan", "ninf", "nsz"}
 _SOURCE_DIGEST = zlib.crc32(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 )
+
+
+class _LeanCache(FunctionCache):  # type: ignore[misc]
+    """Loads a loop without first importing all that compiling needs, which takes 0.3 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        lean = copy.copy(context)
+        lean.refresh = lambda: rtsys.initialize(context)
+        return super().load_overload(signature, lean)
 
 
 def reads(dimensions: int, dtype: Any = FLOAT, *, strided: bool = False) -> Any:
@@ -57,7 +69,7 @@ def compiled(
         if numba.config.DISABLE_JIT:
             return function
         with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
-            loop.enable_caching()
+            loop._cache = _LeanCache(function)
         with contextlib.suppress(OSError):  # a full disk loses the cached copy, not the loop
             loop.compile(arguments)
         loop.disable_compile()

@@ -7,7 +7,7 @@ import numpy as np
 from spatialkde.core.arrays import Floats, Mask, repeated, unrepeated
 from spatialkde.core.bandwidth import Width
 from spatialkde.core.job import Job
-from spatialkde.core.kernels import KERNELS, Kernel
+from spatialkde.core.kernels import Kernel
 from spatialkde.core.sums import Mixture
 from spatialkde.geo.census import power_of_two, take_census
 from spatialkde.geo.events import Events, screen, unplaced
@@ -61,7 +61,7 @@ class Plan:
         if events.radii is not None and self.smoothing.least_radius is not None:
             stretches = events.radii / width.radius
         spread = width.spread / self.site.work.metres**2
-        return Mixture(KERNELS[width.kernel], spread, events.xy, events.weights, stretches)
+        return Mixture(width.form, spread, events.xy, events.weights, stretches)
 
 
 def make_plan(events: Events, request: Request, job: Job) -> Plan:

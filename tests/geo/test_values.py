@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spatialkde import heatmap
+from spatialkde import SpatialKDEError, heatmap, open_surface
 from spatialkde.datasets import synthetic_incidents
 from tests.reference import (
     HOME,
@@ -139,3 +139,22 @@ def test_probability_is_a_share_of_all_the_weight(gdf):
         radius=200, weights="w", units="probability", bounds=(left, bottom, left + 1000, top)
     )
     assert_close(window.values, whole.values[:, :50])
+
+
+@pytest.mark.parametrize("decay", [0.3, 1])
+@pytest.mark.parametrize("to_crs", [None, 4326])
+def test_decay_is_a_cone_on_a_drum(gdf, tmp_path, decay, to_crs):
+    options = {"radius": 200, "to_crs": to_crs, "units": "raw"}
+    cone, drum = (gdf.kde.heatmap(kernel=name, **options) for name in ("triangular", "uniform"))
+    mixed = gdf.kde.heatmap(kernel="triangular", decay=decay, **options)
+    assert_close(mixed.values, (1 - decay) * cone.values + decay * drum.values, 1e-5)
+    density = gdf.kde.heatmap(kernel="triangular", decay=decay)
+    assert density.total == pytest.approx(len(gdf), 0.005)
+    stored = open_surface(density.to_file(tmp_path / "a.tif"))
+    assert (stored.kernel, stored.radius) == (density.kernel, density.radius)
+
+
+@pytest.mark.parametrize("options", [{"decay": 0.5}, {"decay": -1, "kernel": "triangular"}])
+def test_a_decay_that_means_nothing_is_refused(gdf, options):
+    with pytest.raises(SpatialKDEError, match="decay="):
+        gdf.kde.heatmap(radius=200, **options)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from spatialkde.core.compiling import inlined
-from spatialkde.core.kernels.table import KERNELS, Kernel, endless, quadrature
+from spatialkde.core.kernels.table import Kernel, endless, kernel_named, quadrature
 
 
 @cache
 def kernel_form(name: str, product: bool = False, flattened: int = 0) -> Kernel:
     """Return a kernel of the table, as a product if asked, with so many axes integrated out."""
-    kernel = KERNELS[name]
+    kernel = kernel_named(name)
     if kernel.separable:
         return kernel
     if product:

@@ -6,6 +6,7 @@ follows from the profile, in any dimension, so a new kernel is one function and 
 """
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, reduce
@@ -73,6 +74,11 @@ class Kernel:
     def compact(self) -> bool:
         """Whether the kernel ends."""
         return self.tail is None
+
+    @property
+    def sheer(self) -> bool:
+        """Whether the kernel ends in a step, which no spline can follow."""
+        return any((self.series or self.rim)[:1])
 
     @property
     def creased(self) -> bool:
@@ -275,6 +281,27 @@ KERNELS = {
 _BY_ANY_NAME = KERNELS | {"biweight": KERNELS["quartic"]}
 
 
+@cache
+def triangular_ending_at(rim: float) -> Kernel:
+    """Return the cone that sinks to this height at its rim, from 0 to 1: QGIS's *decay* ratio."""
+    cone, rim = KERNELS["triangular"], round(rim, 9)
+    if rim in (0, 1):
+        return KERNELS["uniform"] if rim else cone
+
+    @inlined
+    def profile(q: Any) -> Any:
+        return rim + (1 - rim) * _triangular(q)
+
+    return Kernel(
+        f"triangular-{rim:.9f}".rstrip("0"),
+        profile,
+        rim=(rim, *((1 - rim) * term for term in cone.rim[1:])),
+        cusp=lambda n, u: rim * (n == 0) + (1 - rim) * _triangular_term(n, u),
+    )
+
+
 def kernel_named(name: object) -> Kernel:
     """Look up a kernel, or refuse the name."""
+    if isinstance(name, str) and (decayed := re.fullmatch(r"triangular-(0\.\d+)", name)):
+        return triangular_ending_at(float(decayed[1]))
     return _BY_ANY_NAME[one_of("kernel", name, _BY_ANY_NAME)]

@@ -42,4 +42,4 @@ def sum_on_lattice(mixture: Mixture, lattice: Lattice, *, tolerance: float, job:
 
 def _can_bin(mixture: Mixture) -> bool:
     """Say whether one stencil serves every kernel, and has no step that a spline would miss."""
-    return mixture.kernel.power != 0 and not mixture.stretched
+    return not mixture.kernel.sheer and not mixture.stretched
