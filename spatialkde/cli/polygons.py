@@ -34,7 +34,8 @@ def describe_polygons(
         *(map("  ".join, zip(*columns, strict=True)) if len(table) else [f"No {name} were found."]),
         *([f"... and {len(table) - len(shown):,} more in the file"] * (len(table) > len(shown))),
     ]
-    facts = {"path": str(path), **views, "crs": table.crs and table.crs.to_string()}
+    crs = table.crs and table.crs.to_string()
+    facts = {"path": str(path), **views, "crs": crs, "label": surface.label}
     console.result("\n".join(lines), facts | table.attrs | {name: figures.to_dict("records")})
 
 

@@ -43,8 +43,8 @@ def _write_layer(table: Any, path: Path, name: str) -> None:
     from spatialkde.io.tags import as_tags
 
     if path.suffix.lower() == ".gpkg":
-        # The format keeps this prefix for itself, and QGIS 3.22 warns of any later version.
-        name = f"_{name}" if name.lower().startswith("gpkg") else name
+        # GDAL refuses names that begin so, and QGIS 3.22 warns of any later version.
+        name = f"_{name}" if name.lower().startswith("gpkg") or not name[0].isalnum() else name
         options = {"driver": "GPKG", "layer_metadata": as_tags(table.attrs), "VERSION": "1.2"}
     else:
         options = {"driver": "GeoJSON"}

@@ -42,7 +42,7 @@ def test_every_option_of_the_python_calls_is_a_flag():
 @pytest.mark.parametrize(
     ("name", "flags", "options"),
     [
-        ("a.gpkg", "--top 3 --bootstrap 5 --seed 2", {"top": 3, "bootstrap": 5, "seed": 2}),
+        ("(a).gpkg", "--top 3 --bootstrap 5 --seed 2", {"top": 3, "bootstrap": 5, "seed": 2}),
         ("a.geojson", "--top all --min-count 1", {"top": None, "min_count": 1}),
         ("a.parquet", "--prominence 5% --to-crs 4326", {"prominence": "5%", "to_crs": 4326}),
         ("a.csv", "--area 50ha --weights w", {"area": "50 ha", "weights": "w"}),
