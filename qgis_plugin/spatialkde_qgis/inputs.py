@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,7 @@ from .parameters import Call, Choice, Parameter, with_unit
 
 _PLAIN_FORMATS = (".gpkg", ".shp", ".fgb", ".geojson")
 _PLAIN_NAME = re.compile(r"(?!fid$|ogc_fid$)[a-z_]\w*", re.ASCII | re.IGNORECASE)
+_BATCH = 500  # features
 _EXPORT_SHARE = 70  # percent of the bar; handing features over takes longer than mapping them
 
 
@@ -112,13 +114,14 @@ def _export(call: Call, path: Path) -> Path:
     features = source.getFeatures(QgsFeatureRequest().setSubsetOfAttributes(positions), unchecked)
     total, count, quickly = max(source.featureCount(), 1), 0, QgsFeatureSink.Flag.FastInsert
     try:
-        for count, feature in enumerate(features, 1):
-            feature.setAttributes([feature.attribute(position) for position in positions])
-            if writer.hasError() or not writer.addFeature(feature, quickly):
+        while batch := list(itertools.islice(features, _BATCH)):
+            for feature in batch if positions else ():
+                feature.setAttributes([feature.attribute(position) for position in positions])
+            if writer.hasError() or not writer.addFeatures(batch, quickly):
                 raise QgsProcessingException(f"Could not read the layer: {writer.errorMessage()}")
-            if count % 2000 == 0:
-                stop_if_cancelled(feedback)
-                feedback.setProgress(_EXPORT_SHARE * min(count / total, 1))
+            count += len(batch)
+            feedback.setProgress(_EXPORT_SHARE * min(count / total, 1))
+            stop_if_cancelled(feedback)
     finally:
         del writer  # which closes the file
     if not count:

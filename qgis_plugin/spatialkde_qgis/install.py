@@ -23,8 +23,8 @@ _REHEARSAL = (
 _HELP = """Run this once before the other tools, and again after you update the plugin.
 
 The tools do their work in a separate Python, so that nothing can clash with QGIS. This step makes \
-one inside your QGIS profile, and downloads its libraries from PyPI: about 250 MB, which take \
-800 MB on disk. It needs the internet and a few minutes. QGIS's own packages are never touched, \
+one inside your QGIS profile, and downloads its libraries from PyPI. It needs the internet, a few \
+minutes, and about 1 GB on disk. QGIS's own packages are never touched, \
 and if it fails or you cancel, any earlier engine stays as it was.
 
 If you already have a Python with spatialkde, name it instead under Options ▸ Processing ▸ \

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable, Dict
 
 from qgis.core import (
+    QgsBilinearRasterResampler,
     QgsCategorizedSymbolRenderer,
     QgsColorRampLegendNodeSettings,
     QgsColorRampShader,
@@ -81,6 +82,8 @@ def heat(layer: Any, result: dict[str, Any]) -> None:
     renderer.setClassificationMax(peak)
     renderer.setOpacity(0.85)
     layer.setRenderer(renderer)
+    if not result["coarse"]:  # a density is smooth between its cells, unless they are too coarse
+        layer.resampleFilter().setZoomedInResampler(QgsBilinearRasterResampler())
 
 
 def ranked_outlines(layer: Any, result: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from .parameters import Choice, Count, Crs, Distance, Extent, Number, Switch, Te
 # fmt: off
 POINTS = Points("INPUT", "Point layer", "One point for each event, in any CRS.")
 UNIT = Choice(
-    "DISTANCE_UNIT", "Distance unit",
+    "DISTANCE_UNIT", "Distance unit (by default metres)",
     "Of the radius and the pixel size, on the ground. Left empty it is metres, but must be chosen "
     "for a layer in feet, and for a number below 1 on a layer in degrees.",
     choices={"m": "Metres", "km": "Kilometres", "ft": "Feet", "yd": "Yards", "mi": "Miles"},
@@ -70,8 +70,8 @@ HEATMAP = Tool(
 Each point is spread over a circle, and the circles are added up. Choose a point layer and press \
 Run: everything else is optional.
 
-<b>Radius</b> is the circle's size on the ground, whatever the layer's CRS. Left empty, it is \
-chosen from the data, and shows neighbourhoods. Try 100 to 300 metres for single streets.
+<b>Radius</b> is the circle's size in metres on the ground, whatever the layer's CRS. Left empty, \
+it is chosen from the data, and shows neighbourhoods. Try 100 to 300 metres for single streets.
 
 Pixels hold events per km², so that maps can be compared, and 0 where there are none. The log says \
 what became of points that are empty, at 0,0, or far from all the rest.""",

@@ -113,15 +113,13 @@ class Fits(ByGroup[Estimator]):
         found = [fit.density.peaks(part) for fit in self.fitted]
         counts = [len(each.values) for each in found]
         table = space.table(np.concatenate([each.points for each in found]))
-        name = "density"
-        while name in table:
-            name = f"kde_{name}"
         factors = np.repeat(self.totals(total), counts) * space.per
-        table[name] = np.concatenate([each.values for each in found]) * factors
+        table[_unused("density", table)] = np.concatenate([each.values for each in found]) * factors
         ranks = pd.Index(np.concatenate([np.arange(count) for count in counts]), name="mode")
         if self.keys is None:
             return table.set_axis(ranks)
         keys = self.keys.repeat(counts)
+        ranks.name = _unused("mode", keys.names)
         return table.set_index([*map(keys.get_level_values, range(keys.nlevels)), ranks])
 
     def cluster(self, job: Job) -> "pd.Series[int]":
@@ -238,6 +236,10 @@ def _by_group(
     keys = seen.groups.keys
     seen.announce([f"{note}: {_listed(keys[codes])}." for note, codes in notes.items() if codes])
     return ByGroup(seen, keys[list(results)], list(results.values()))
+
+
+def _unused(name: str, taken: Any) -> str:
+    return _unused(f"kde_{name}", taken) if name in taken else name
 
 
 def _listed(keys: pd.Index) -> str:

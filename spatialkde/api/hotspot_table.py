@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -74,7 +75,7 @@ def _read_search(
         "bootstrap", 0 if bootstrap is None else bootstrap, 0, _MOST_RESAMPLES
     )
     return Search(
-        top=None if top is None else checked_whole("top", top, 1),
+        top=None if top is None else min(checked_whole("top", top, 1), sys.maxsize),
         min_count=None if min_count is None else checked_whole("min_count", min_count, 0),
         prominence=None if prominence is None else _read_prominence(prominence),
         cut=cut,
@@ -96,13 +97,14 @@ def _read_prominence(value: Any) -> Prominence:
 def label_rows(points: Any, table: Any, x: Hashable, y: Hashable, crs: Any) -> "pd.Series[int]":
     """Do as `label`."""
     table, found = ranked_shapes(table), locate(points, x, y, crs, Job())
-    ground, best = ground_of(table.crs), np.full(len(found.labels), np.inf)
+    table = table.sort_values("rank")
+    ground, best = ground_of(table.crs), np.full(len(found.labels), -1)
     if len(table):
         box = Box(*table.total_bounds)
         xy = (found.ground if found.ground.crs else ground).carry(found.xy, ground)
         tiles = Tiles(ground.unwrap(xy, (box.left + box.right) / 2), box)
-        for rank, shape in zip(table["rank"].tolist(), table.geometry.array, strict=True):
-            members = tiles.covered_by(shape)
-            rows = members if found.rows is None else found.rows[members]
-            best[rows] = np.minimum(best[rows], rank)
-    return pd.Series(np.where(best < np.inf, best, np.nan), found.labels, "Int64", "hotspot")
+        for position in reversed(range(len(table))):
+            members = tiles.covered_by(table.geometry.array[position])
+            best[members if found.rows is None else found.rows[members]] = position
+    ranks = table["rank"].convert_dtypes().array.take(best, allow_fill=True)
+    return pd.Series(ranks, found.labels, name="hotspot")

@@ -23,6 +23,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOOL, FLOAT, INT, INT32 = types.boolean, types.float64, types.int64, types.int32
+FLOAT32 = types.float32
 FOUR_FLOATS = types.UniTuple(FLOAT, 4)
 
 # Fused multiply-add, but no reordering: sums stay the same on any number of threads.

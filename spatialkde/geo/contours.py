@@ -9,6 +9,9 @@ from spatialkde.geo.polygons import Shapes, as_one, square_metres, trace
 from spatialkde.geo.raster import Raster
 from spatialkde.geo.units import PER_CELL
 
+_TIE = 1 - 1e-9  # cells that tie with a level are above it, however their round-off falls
+_MOST_TRIES = 10
+
 
 class Cut(NamedTuple):
     """Where to cut a map: at shares of its mass or its area, at areas in m², or at levels."""
@@ -37,25 +40,34 @@ def levels_of(raster: Raster, cut: Cut) -> Floats:
     if not len(values):
         return np.zeros(len(cut.amounts))
     if cut.by == "mass":
-        levels = level_holding(values, masses, cut.amounts)
-    else:
-        levels = level_holding(
-            values, areas, cut.amounts * (whole if cut.by == "area" else 1) / areas.sum()
-        )
-    # Cells that tie with the level are in, however their round-off falls.
-    return levels * (1 - 1e-9)
+        return level_holding(values, masses, cut.amounts) * _TIE
+    # An outline runs between the cells' centres, so it holds less than they do. Make up for that.
+    wanted = asked = cut.amounts * (whole if cut.by == "area" else 1)
+    gains, ratios = np.ones((2, len(wanted)))
+    for _ in range(_MOST_TRIES):
+        levels = level_holding(values, areas, asked / areas.sum()) * _TIE
+        before, ratios = ratios, square_metres(_shapes(raster, levels), raster.grid) / wanted
+        if (np.abs(ratios - 1) < 0.005).all():
+            break
+        gains[(ratios - 1) * (before - 1) < 0] /= 2
+        asked = asked / ratios.clip(0.25, 4) ** gains
+    return levels
 
 
 def make_contours(raster: Raster, cut: Cut) -> Contours:
     """Trace the map at each level."""
     levels = levels_of(raster, cut)
-    levels, everything = levels[levels < raster.peak], slice(None)
-    shapes = np.empty(len(levels), object)
-    for k, level in enumerate(levels):
-        shapes[k] = as_one(trace(raster.values, level, raster.grid, everything, everything))
-    values, _, masses, _ = _heated_cells(raster)
+    levels = levels[levels < raster.peak]
+    shapes, (values, _, masses, _) = _shapes(raster, levels), _heated_cells(raster)
     held = np.array([masses[values > level].sum() / masses.sum() for level in levels])
     return Contours(levels, shapes, held, square_metres(shapes, raster.grid))
+
+
+def _shapes(raster: Raster, levels: Floats) -> Shapes:
+    shapes, everything = np.empty(len(levels), object), slice(None)
+    for k, level in enumerate(levels):
+        shapes[k] = as_one(trace(raster.values, level, raster.grid, everything, everything))
+    return shapes
 
 
 def _heated_cells(raster: Raster) -> tuple[Floats, Floats, Floats, float]:

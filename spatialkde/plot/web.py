@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+import re
 from typing import Any
 
 import folium
@@ -126,6 +127,8 @@ def _base_map(tiles: Any, *, shown: bool) -> folium.TileLayer:
         return tiles
     own: dict[str, Any] = {"attr": " ", "name": "Base map"} if "{z}" in str(tiles) else {}
     try:
+        if isinstance(tiles, str) and re.search(r"{[{%#]", tiles):  # which Jinja would run
+            raise ValueError(tiles)
         return folium.TileLayer(tiles, show=shown, **own)
     except (ValueError, AttributeError, TypeError):
         raise SpatialKDEError(

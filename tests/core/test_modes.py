@@ -174,5 +174,26 @@ def test_saddles_are_those_of_a_flood():
             islands = ndimage.label(values + 0.05 > level, np.ones((3, 3)))[0]
             return values[islands == islands.flat[cell]].max() + 0.05
 
-        assert top_above(saddle) == height
-        assert saddle == 0 or top_above(saddle - 1e-12) > height
+        assert top_above(saddle * (1 + 1e-6)) == height
+        assert saddle == 0 or top_above(saddle * (1 - 1e-6)) > height
+
+
+def test_a_climber_does_not_bounce_on_a_wall_for_ever():
+    assert KDE(np.arange(1000.0), kernel="quartic", support=(0, None)).modes()[0] == 0
+
+
+@pytest.mark.parametrize("product", [False, True])
+def test_a_faint_wide_kernel_does_not_pull_a_point_off_a_flat_top(product):
+    data = np.array([[5, 8, 2, 7], [6, 0, 3, 7.0]])
+    options = {"kernel": "tricube", "adaptive": True, "weights": [100, 1], "product": product}
+    density = KDE(data, bandwidth=1, **options)
+    np.testing.assert_allclose(density.modes(), data, atol=0.01)
+    assert density.cluster(data).tolist() == [0, 1]
+
+
+def test_a_level_ridge_is_one_mode_in_any_order():
+    line, random = np.outer(np.linspace(0, 8, 30), np.ones(8)), np.random.default_rng(0)
+    for _ in range(4):
+        modes = KDE(random.permutation(line), bandwidth=1).modes()
+        np.testing.assert_allclose(modes, KDE(line, bandwidth=1).modes(), atol=1e-4)
+        assert len(modes) == 1

@@ -66,3 +66,9 @@ def test_an_empty_map_has_no_contours():
 def test_bad_options_are_named(options):
     with pytest.raises(SpatialKDEError, match=f"{next(iter(options))}="):
         spatialkde.heatmap([HOME], crs=UTM, radius=100).contours(**options)
+
+
+def test_an_area_is_met_on_coarse_cells_too():
+    incidents = spatialkde.datasets.synthetic_incidents(3000)
+    surface = incidents.kde.heatmap(crs=UTM, radius=150, cell_size=100)
+    assert surface.contours(area="1 km2").area_km2[0] == pytest.approx(1, 0.02)

@@ -268,6 +268,7 @@ def test_without_a_crs_nothing_claims_km2():
         ({"mass": [0.5, 0.9]}, "one level"),
         ({"mass": 0.5, "area": 0.1}, "only one of mass= and area="),
         ({"area": 2}, "area='2 km2'.*area='2%'"),
+        ({"units": "count", "cell_size": 100}, "per cell"),
         ({"raduis": 2}, "Did you mean 'radius'"),
         ({"radius": 0.5, "cell_size": 50}, "too small.*radius='"),
     ],
@@ -275,3 +276,11 @@ def test_without_a_crs_nothing_claims_km2():
 def test_bad_options_are_named(gdf, options, message):
     with pytest.raises(SpatialKDEError, match=message):
         gdf.kde.hotspots(**{"radius": 200} | options)
+
+
+def test_twin_peaks_fold_the_same_way_in_any_order():
+    twins = np.array([[446850, 4630000], [447150, 4630000]])
+    one, other = (
+        layer(xy).kde.hotspots(radius=300, kernel="gaussian") for xy in (twins, twins[::-1])
+    )
+    np.testing.assert_allclose(one[["x", "y"]], other[["x", "y"]], rtol=0, atol=1e-4)

@@ -81,6 +81,11 @@ class Kernel:
         return any((self.series or self.rim)[:1])
 
     @property
+    def flat_topped(self) -> bool:
+        """Whether a smooth kernel has no curvature at its centre."""
+        return self.slopes is not None and self.slopes(0.0)[0] < 1e-9
+
+    @property
     def creased(self) -> bool:
         """Whether a smooth kernel meets its rim at a slant, which gives a sum many small maxima."""
         return self.compact and self.slopes is not None and self.slopes(1.0)[0] > 1e-9
@@ -189,7 +194,7 @@ def _tricube(q: Any) -> Any:
 
 @inlined
 def _tricube_slopes(q: Any) -> tuple[Any, Any]:
-    u = np.sqrt(q) + 1e-30  # the top is flat, but must still draw a point that is on it
+    u = np.sqrt(q) + 1e-30  # the second slope has a pole at the top, which the offsets cancel
     rest = 1.0 - q * u
     return 4.5 * u * rest**2, 13.5 * q * rest - 2.25 * rest**2 / u
 

@@ -1,11 +1,11 @@
 """Split a raster among its peaks, and measure how far each stands above its surroundings."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spatialkde.core.arrays import Floats, Ints, Mask
-from spatialkde.core.compiling import BOOL, FLOAT, INT, INT32, compiled, reads, writes
+from spatialkde.core.compiling import BOOL, FLOAT, FLOAT32, INT, INT32, compiled, reads, writes
 from spatialkde.core.job import Job
 
 _NOWHERE = -1
@@ -63,37 +63,37 @@ class Summit(NamedTuple):
 
 def find_basins(values: Floats, job: Job) -> Basins:
     """Send each cell to its steepest neighbour of eight, and join the basins from the top down."""
-    labels = np.empty(values.shape, np.int32)
+    labels, peak = np.empty(values.shape, np.int32), float(np.fmax.reduce(values, None)) or 1.0
+    # With fewer digits, values that differ by round-off are equal, and go by their position.
+    shares = np.multiply(values, 1 / peak, out=np.empty(values.shape, np.float32))
     rows = np.linspace(0, len(values), min(values.size // 100_000, len(values) - 1) + 2).astype(int)
     bands = list(zip(rows[:-1].tolist(), rows[1:].tolist(), strict=True))
-    job.part(0.5).map(lambda band: _point_uphill(values, *band, labels), bands)
+    job.part(0.5).map(lambda band: _point_uphill(shares, *band, labels), bands)
 
     cells = _peaks(labels.reshape(-1))
-    heights = values.reshape(-1)[cells]
-    order = np.argsort(-heights, kind="stable")
-    cells, heights = cells[order], heights[order]
+    cells = cells[np.argsort(-shares.reshape(-1)[cells], kind="stable")]
     _label(cells, labels.reshape(-1))
 
-    found = job.part(0.5).map(lambda band: _passes(values, labels, *band), bands)
+    found = job.part(0.5).map(lambda band: _passes(shares, labels, *band), bands)
     passes = np.concatenate(found)
     saddles, beyond = np.zeros(len(cells)), np.full(len(cells), _NOWHERE)
     _join(passes[np.argsort(-passes[:, 0], kind="stable")], saddles, beyond)
-    return Basins(labels, cells, heights, saddles, beyond)
+    return Basins(labels, cells, values.reshape(-1)[cells], peak * saddles, beyond)
 
 
-@compiled(reads(2), INT, INT, writes(2, INT32))
+@compiled(reads(2, FLOAT32), INT, INT, writes(2, INT32))
 def _point_uphill(values: Floats, first: int, stop: int, uphill: Ints) -> None:
     rows, columns = values.shape
     for row in range(first, stop):
         above, here, below = values[max(row - 1, 0)], values[row], values[min(row + 1, rows - 1)]
         north, south = -columns * (row > 0), columns * (row < rows - 1)
         for column in range(columns):
-            value = here[column]
+            value = np.float64(here[column])
             if not value > 0:
                 uphill[row, column] = _NOWHERE
                 continue
             west, east = max(column - 1, 0), min(column + 1, columns - 1)
-            steepest, way = 0.0, column
+            steepest, way = np.float64(0), column
             for rise, to in (
                 (here[west] - value, west),
                 (here[east] - value, east),
@@ -129,7 +129,7 @@ def _label(peaks: Ints, uphill: Ints) -> None:
         uphill[cell] = -2 - uphill[cell]
 
 
-@compiled(reads(2), reads(2, INT32), INT, INT)
+@compiled(reads(2, FLOAT32), reads(2, INT32), INT, INT)
 def _passes(values: Floats, labels: Ints, first: int, stop: int) -> Floats:
     """Return a height and two labels for each pair of neighbours that are in different basins."""
     rows, columns = values.shape
@@ -144,7 +144,7 @@ def _passes(values: Floats, labels: Ints, first: int, stop: int) -> Floats:
             for r, c in ((row, east), (south, west), (south, column), (south, east)):
                 other = labels[r, c]
                 if other != own and other != _NOWHERE:
-                    height = min(values[row, column], values[r, c])
+                    height: Any = np.float64(min(values[row, column], values[r, c]))
                     if len(found) and found[-2] == own and found[-1] == other:
                         found[-3] = max(found[-3], height)
                     else:

@@ -19,7 +19,7 @@ _CHARTED_DIMENSIONS = 3  # in more, a cell is seldom entered twice
 _CHART_CELLS = 100  # that can be looked through in the time of one sum
 _NUDGE = 1e-3  # off a saddle, and the curvature past which none is suspected
 _HIGHER = 1 + 1e-13  # the factor by which round-off cannot raise a sum
-_MOST_ROUNDS = 20_000
+_MOST_ROUNDS, _MOST_NUDGES = 20_000, 20
 _AT_ONCE = 1 << 22  # entries of Hessians
 
 
@@ -58,7 +58,7 @@ def ascend(
     ends, which = climb(land, starts, reach, job, from_afar=from_afar)
     d, doubtful, job = starts.shape[1], np.arange(len(ends)), job.part(0)
     askew = np.sqrt(np.arange(2.0, d + 2))
-    while len(doubtful):
+    for _ in range(_MOST_NUDGES if len(ends) else 0):
         found = land.at(ends[doubtful], job)
         bends, axes = np.linalg.eigh(found.hessians)
         gentlest = axes[:, :, -1] * np.where(axes[:, :, -1] @ askew < 0, -_NUDGE, _NUDGE)[:, None]
@@ -100,7 +100,7 @@ def _walk(
                 means_by(cells, moves),
             )
         lengths = _next_moves(land, chart, places, moves, reach, job.part(0))
-        places, reach = land.fold(places + moves), np.inf
+        (places, moves), reach = land.step(places, moves), np.inf
         going, stopped = lengths > gait.stop * land.std, lengths <= gait.stop * land.std
         ends[climbers[stopped]] = places[stopped]
         climbers, places, moves = (each.compress(going, 0) for each in (climbers, places, moves))

@@ -64,6 +64,14 @@ class Landscape:
         mixture = self.mixture
         return mixture.narrowest * math.sqrt(mixture.kernel.variance(mixture.dimensions))
 
+    @cached_property
+    def squeeze(self) -> float:
+        """How many times narrower than `std` a tilted kernel's mirror image can be."""
+        scale, axes = self.mixture.scale, np.eye(self.mixture.dimensions)
+        walls = [k for k, each in enumerate(self.domain) if each.bounded and not each.periodic]
+        turns = (scale.inverse * (1 - 2 * axes[k]) @ scale.matrix for k in walls)
+        return max((float(np.linalg.norm(turn, 2)) for turn in turns), default=1.0)
+
     def whiten(self, points: Floats) -> Floats:
         """Return the places of points."""
         return self.mixture.whitened(points)
@@ -78,6 +86,13 @@ class Landscape:
             return places
         points = self.points(places)
         return places + (folded(self.domain, points) - points) @ self.mixture.scale.inverse.T
+
+    def step(self, places: Floats, moves: Floats) -> tuple[Floats, Floats]:
+        """Move places. Return where they land, and the moves as any wall has turned them."""
+        if not self._folds:
+            return places + moves, moves
+        landed = self.fold(places + moves)
+        return landed, 1024 * (self.fold(places + moves * (1 + 1 / 1024)) - landed)
 
     def at(self, places: Floats, job: Job) -> Slopes:
         """Measure the ground at places in the domain."""

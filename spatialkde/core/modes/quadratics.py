@@ -14,7 +14,7 @@ from spatialkde.core.job import Job
 from spatialkde.core.modes.landscape import Landscape
 from spatialkde.core.sums.tree import merge_repeats
 
-_TRUST = 0.2  # how far a quadratic is followed
+_TRUST = 0.15  # how far a quadratic is followed
 _LEVEL = 1e-10  # the step below which the ground is level to round-off
 _CELL = 0.2  # across which one quadratic is shared
 _STEEP = 0.7  # the step past which none is
@@ -58,8 +58,11 @@ class Quadratics(NamedTuple):
         Return the moves' lengths. Where the quadratic is not usable, that is NaN and nothing moves.
         """
         which, lengths = np.where(self.usable[which], which, -1), np.full(len(places), np.nan)
+        kernel, trust = land.mixture.kernel, _TRUST * land.std / land.squeeze
+        # A whole step is sure to rise only on radial kernels that are convex, and all lie alike.
+        sure = not (kernel.product or kernel.flat_topped or land.squeeze > 1.01)
         # A quadratic knows nothing of creases, and would stride over the modes between them.
-        strides = _LEVEL * land.std, 0.0 if land.mixture.kernel.creased else _TRUST * land.std
+        strides = _LEVEL * land.std, 0.0 if kernel.creased else trust, np.inf if sure else 2 * trust
         job.map(
             lambda at: _move(*self[:4], *strides, which[at], places[at], moves[at], lengths[at]),
             chunks(len(places), 1 << 14),
@@ -93,7 +96,7 @@ class Chart:
 
 
 @compiled(
-    reads(2), reads(3), reads(2), reads(2), FLOAT, FLOAT,
+    reads(2), reads(3), reads(2), reads(2), FLOAT, FLOAT, FLOAT,
     reads(1, INT), reads(2), writes(2), writes(1),
 )  # fmt: skip
 def _move(
@@ -103,6 +106,7 @@ def _move(
     bends: Floats,
     level: float,
     trust: float,
+    longest: float,
     which: Ints,
     places: Floats,
     moves: Floats,
@@ -112,32 +116,38 @@ def _move(
     d = places.shape[1]
     total, ratios, move = np.empty(d), np.empty(d), np.empty(d)
     for i in range(len(places)):
-        c, square = which[i], 0.0
+        c, square, last = which[i], 0.0, 0.0
         if c < 0:
             continue
         for k in range(d):
             total[k], ratios[k] = steps[c, k], 1 + bends[c, k]
             for a in range(d):
                 total[k] += bends[c, k] * axes[c, a, k] * (places[i, a] - middles[c, a])
-            square += total[k] ** 2
-        for _ in range(40 if square > level**2 else 0):  # twice the steps each time
-            doubled = 0.0
+            square, last = square + total[k] ** 2, last + moves[i, k] ** 2
+        # A stride grows only slowly, so that no round of strides and turns can go on for ever.
+        last = np.sqrt(last)
+        stride, length = min(trust, 1.25 * last) if last else trust, np.sqrt(square)
+        for _ in range(40 if level < length < stride else 0):  # twice the steps each time
+            square = 0.0
             for k in range(d):
-                doubled += (total[k] * (1 + ratios[k])) ** 2
-            if not square < doubled <= trust**2:
+                square += (total[k] * (1 + ratios[k])) ** 2
+            if not square > length**2:
                 break
-            square = doubled
+            share = min((stride - length) / (np.sqrt(square) - length), 1.0)
             for k in range(d):
-                total[k], ratios[k] = total[k] * (1 + ratios[k]), min(ratios[k] ** 2, 1e100)
+                total[k], ratios[k] = total[k] * (1 + share * ratios[k]), min(ratios[k] ** 2, 1e100)
+            length = np.sqrt(square)
+            if share < 1:
+                break
 
-        onward = last = 0.0
+        onward = square = 0.0
         for a in range(d):
             move[a] = 0.0
             for k in range(d):
                 move[a] += axes[c, a, k] * total[k]
-            onward, last = onward + move[a] * moves[i, a], last + moves[i, a] ** 2
-        # One who turns back goes at most half as far, so that none swings to and fro for ever.
-        factor = np.sqrt(last / square) / 2 if onward < 0 and 4 * square > last else 1.0
-        lengths[i] = factor * np.sqrt(square)
+            onward, square = onward + move[a] * moves[i, a], square + move[a] ** 2
+        # One who turns back goes at most half as far.
+        length = np.sqrt(square)
+        lengths[i] = min(length, longest, last / 2 if onward < 0 else np.inf)
         for a in range(d):
-            moves[i, a] = factor * move[a]
+            moves[i, a] = move[a] * (lengths[i] / length) if length else 0.0

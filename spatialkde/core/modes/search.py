@@ -126,7 +126,11 @@ def _thinned(land: Landscape, places: Floats, side: float) -> Floats:
 def _summits(land: Landscape, ends: Floats, job: Job) -> tuple[Floats, Floats]:
     """Return one place for each maximum among the ends, and its value."""
     found = land.at(ends, job)
-    flat = np.linalg.eigvalsh(found.hessians)[:, -1] > -_FLAT * found.pulls
+    bends, axes = np.linalg.eigh(found.hessians)
+    flat = bends[:, -1] > -_FLAT * found.pulls
+    # The tricube's own top has no curvature either, but soon falls away.
+    beside = probe(land, ends[flat], 0.1 * axes[flat, None, :, -1], job)[1]
+    flat[flat] = np.isclose(beside, found.values[flat], rtol=2e-5, atol=0)
     groups = np.empty(len(ends), np.int64)
     groups[~flat] = _chains(land, ends[~flat], _SAME)
     groups[flat] = groups[~flat].max(initial=-1) + 1 + _chains(land, ends[flat], 2.0)
@@ -138,7 +142,8 @@ def _summits(land: Landscape, ends: Floats, job: Job) -> tuple[Floats, Floats]:
     np.maximum.at(tops, groups, found.values)
     np.maximum.at(rims, groups, around)
     sizes = np.bincount(groups)
-    off_centre = np.linalg.norm(ends - means_by(groups, ends)[groups], axis=1)
+    middles = means_by(groups, ends) + 1e-6 * land.std  # which breaks a tie, and always alike
+    off_centre = np.linalg.norm(ends - middles[groups], axis=1)
     chosen = np.lexsort((off_centre, groups))[np.cumsum(sizes) - sizes]
     chosen = chosen[(rims <= tops * (1 + 1e-12)) | (tops == tops.max())]
     return ends[chosen], found.values[chosen]
@@ -146,8 +151,8 @@ def _summits(land: Landscape, ends: Floats, job: Job) -> tuple[Floats, Floats]:
 
 def _chains(land: Landscape, places: Floats, link: float) -> Ints:
     """Label the groups of places that steps of length `link` connect."""
-    firsts, cells = land.pool(places, link / 4)
-    owners, copies = _round_the_seams(land, places[firsts])
+    firsts, cells = land.pool(places, link / 4 / math.sqrt(places.shape[1]))
+    owners, copies = _round_the_seams(land, means_by(cells, places))
     pairs = owners[KDTree(copies).query_pairs(link * land.std, output_type="ndarray")]
     graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (len(firsts), len(firsts)))
     return csgraph.connected_components(graph, directed=False)[1][cells]

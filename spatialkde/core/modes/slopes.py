@@ -106,6 +106,8 @@ def _measurer(kernel: Kernel) -> Callable[..., None]:
     )
     end = 1.0 if compact else _FARTHEST
     assert slopes is not None
+    # By its own slope, such a kernel would not hold a point on its top against the faintest other.
+    flat_topped = kernel.flat_topped
 
     @inlined
     def radial_terms(heights: Floats, to_q: Floats, block: Floats, hessian: Floats) -> float:
@@ -119,7 +121,7 @@ def _measurer(kernel: Kernel) -> Callable[..., None]:
         pull = _total(block[_FIRST, : len(heights)])
         for axis in range(len(hessian)):
             hessian[axis, axis] -= pull
-        return pull
+        return max(pull, _dot(block[_TERM], to_q, len(heights))) if flat_topped else pull
 
     @inlined
     def product_terms(heights: Floats, to_q: Floats, block: Floats, hessian: Floats) -> float:
@@ -137,7 +139,7 @@ def _measurer(kernel: Kernel) -> Callable[..., None]:
                 block[_OFFSETS + axis, j] *= rate
                 own = 4 * bends * q * to_q[j] / factor - rate - block[_OFFSETS + axis, j] ** 2
                 hessian[axis, axis] += term * own
-                pull += term * rate / d
+                pull += term * max(rate, to_q[j]) / d
         return pull
 
     terms = product_terms if product else radial_terms

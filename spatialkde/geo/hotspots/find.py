@@ -23,7 +23,7 @@ from spatialkde.geo.plan import Plan, Request, make_plan
 from spatialkde.geo.polygons import Shapes, square_metres
 from spatialkde.geo.raster import Raster
 from spatialkde.geo.smoothing import finest_radius
-from spatialkde.geo.units import in_words, round_size
+from spatialkde.geo.units import PER_CELL, in_words, round_size
 from spatialkde.geo.values import COARSE, in_units, radius_in_cells
 
 _FEWEST = 3  # events that make a hotspot, unless asked otherwise
@@ -58,7 +58,7 @@ def find_hotspots(
     """Find the events' hotspots, in the CRS `to`. The events are used up in the making."""
     check_smooth(request.kernel, request.kernel.name)
     xy, weights, source, before = events.xy, events.weights, events.ground, events.used
-    plan, cells = _traceable(make_plan(events, request, job.part(0.05)), events)
+    plan, cells = _traceable(make_plan(events, request, job.part(0.05)), events, request)
     if not (used := events.used[before]).all():
         xy, weights = take(xy, used), take(weights, used)
     tally = Tally(source.carry(xy, to, job.part(0)), weights, to)
@@ -85,13 +85,18 @@ def find_hotspots(
     return Hotspots(columns, np.array([each.shape for each in held], object), raster)
 
 
-def _traceable(plan: Plan, events: Events) -> tuple[Plan, float]:
+def _traceable(plan: Plan, events: Events, request: Request) -> tuple[Plan, float]:
     """Divide cells that are too coarse to trace an outline on. Return the cells to a radius too."""
     cells, ground = radius_in_cells(plan.mixture(events), plan), plan.grid.ground
     if events.radii is not None:
         cells *= finest_radius(take(events.radii, events.say > 0)) / plan.smoothing.bandwidth.radius
     if cells >= COARSE - 1e-9:
         return plan, cells
+    if request.units in PER_CELL:
+        raise SpatialKDEError(
+            f"units={request.units!r} are per cell, and cells over a third of the radius are too "
+            "coarse to show a peak. Give a smaller cell_size=, or units='km2'."
+        )
     parts = math.ceil(_TRACEABLE / cells)
     grid = plan.grid.divided(parts)
     if grid.rows * grid.columns > _MOST_TRACED:
