@@ -86,14 +86,20 @@ class EngineAlgorithm(Algorithm):
     def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
         # Layers and settings may be looked at only here, on the main thread.
         self.engine, self.call = Engine.chosen(), Call(self, parameters, context)
-        for parameter in self.tool.parameters:
-            parameter.prepare(self.call)
+        self.refusal = ""
+        try:
+            for parameter in self.tool.parameters:
+                parameter.prepare(self.call)
+        except QgsProcessingException as error:
+            self.refusal = str(error)  # raised from here, it would never reach a script
         return True
 
     def work(self, parameters: dict[str, Any], context: Any, feedback: Any) -> dict[str, Any]:
         call, outputs = self.call, {}
         call.context, call.feedback = context, feedback
         with contextlib.closing(call):
+            if self.refusal:
+                raise QgsProcessingException(self.refusal)
             words = [word for each in self.tool.parameters for word in each.arguments(call)]
             feedback.setProgressText("Running the engine")
             result = self.engine.run([self.tool.command, *words], feedback, self._reworded)
@@ -110,7 +116,11 @@ class EngineAlgorithm(Algorithm):
         if message.startswith("A bare number"):
             cause = message.partition(". ")[0].replace("A bare number", "A distance")
             return f"{cause}. Distances are on the ground: choose their “Distance unit”."
-        labels = {each.flag: each.label for each in self.tool.parameters if each.flag}
+        # Of two parameters with one flag, it means the later only if that was given.
+        labels: dict[str, str] = {}
+        for each in self.tool.parameters:
+            if each.flag not in labels or self.call.has(each.id):
+                labels[each.flag] = each.label
         message = message.replace("with --strays 'keep'", "if you tick --strays")
 
         def respell(match: re.Match[str]) -> str:

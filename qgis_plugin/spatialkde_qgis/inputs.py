@@ -57,6 +57,7 @@ class Points(Parameter):
             )
         layer = None if _narrowed(call.parameters[self.id]) else call.read("VectorLayer", self.id)
         call.kept[self.id] = _plain_file(layer) if layer else None
+        call.file = Path(layer.source().partition("|")[0]) if layer else None
 
     def arguments(self, call: Call) -> list[str]:
         if file := call.kept[self.id]:
@@ -85,6 +86,8 @@ def _plain_file(layer: Any) -> tuple[str, str, list[str]] | None:
     if not (
         path.lower().endswith(_PLAIN_FORMATS)
         and Path(path).is_file()
+        and not set(path) & set("!;#?")  # which the engine's reader takes for parts of a URL
+        and all(name.isascii() for name in provider.fields().names())  # or it may misdecode them
         and all(option.lower().startswith(("layername=", "layerid=")) for option in options)
         and layer.crs() == provider.crs()
     ):
@@ -174,6 +177,11 @@ class Map(Parameter):
         if not Path(layer.source()).is_file():
             raise QgsProcessingException(
                 f"The layer '{layer.name()}' is not a file. Choose one that “Heatmap” made."
+            )
+        if layer.crs() != layer.dataProvider().crs():
+            raise QgsProcessingException(
+                f"The layer '{layer.name()}' was given another CRS than its file's, in which its "
+                "densities would not hold. Set the points' CRS, and make the heatmap again."
             )
         call.kept[self.id] = str(Path(layer.source()).absolute())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,6 +92,11 @@ class Polygons(Parameter):
         return QgsProcessingParameterFeatureSink(self.id, self.label, kind)
 
     def arguments(self, call: Call) -> list[str]:
+        given: Any = call.parameters.get(self.id)
+        name = given.sink.staticValue() if hasattr(given, "sink") else given
+        with contextlib.suppress(OSError):  # either may be no file
+            if call.file and call.file.samefile(str(name)):
+                raise QgsProcessingException(f"'{name}' holds the points. Choose another file.")
         call.kept[self.id] = str(call.scratch() / "polygons.gpkg")
         return [call.kept[self.id]]
 

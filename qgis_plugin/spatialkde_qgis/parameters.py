@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import shutil
 import tempfile
 from dataclasses import dataclass, field
@@ -32,6 +33,8 @@ class Call:
         QGIS's own.
     source : QgsProcessingFeatureSource or None
         The input's features.
+    file : Path or None
+        The input's, if it has one.
     columns : dict
         The name by which the engine reads each field that is used.
     kept : dict
@@ -43,6 +46,7 @@ class Call:
     context: Any
     feedback: Any = None
     source: Any = None
+    file: Path | None = None
     columns: dict[str, str] = field(default_factory=dict)
     kept: dict[str, Any] = field(default_factory=dict)
     _folders: list[Path] = field(default_factory=list)
@@ -53,20 +57,47 @@ class Call:
             self.parameters, id, self.context, *more
         )
 
+    def given(self, id: str) -> Any:
+        """Return a parameter as it was given, or as its expression works out."""
+        definition = self.algorithm.parameterDefinition(id)
+        value = self.parameters.get(id, definition.defaultValue())
+        if not isinstance(value, QgsProperty):
+            return value
+        found, sound = value.value(self.context.expressionContext(), definition.defaultValue())
+        if value.isActive() and not sound:
+            raise QgsProcessingException(
+                f"“{definition.description()}” is {value.asExpression()}, which has no value here. "
+                "It is worked out once, and not for each feature. Give a field by its name alone, "
+                "under “Weight from field” or “Radius from field”."
+            )
+        return found
+
     def has(self, id: str) -> bool:
         """Say whether a parameter has a value. QGIS would read an empty one as 0."""
-        default = self.algorithm.parameterDefinition(id).defaultValue()
-        value = self.parameters.get(id, default)
-        if isinstance(value, QgsProperty):
-            value, _ = value.value(self.context.expressionContext(), default)
+        value = self.given(id)
         return not (
             value is None or (isinstance(value, (str, list)) and not value) or value == NULL
         )
 
+    def number(self, id: str) -> float:
+        """Return a parameter that is a number. QGIS would read any other text as its default."""
+        try:
+            return float(value := self.given(id))
+        except ValueError:
+            raise QgsProcessingException(
+                f"“{self.algorithm.parameterDefinition(id).description()}” is '{value}'. Give a "
+                "plain number with a decimal point, and any unit under “Distance unit”."
+            ) from None
+
     def scratch(self, beside: Path | None = None) -> Path:
         """Return a new folder that is removed at the end of the run, however that comes."""
-        self._folders.append(Path(tempfile.mkdtemp(prefix=".spatialkde-", dir=beside)))
-        return self._folders[-1]
+        if beside is None:
+            folder = Path(tempfile.mkdtemp(prefix="spatialkde-"))
+        else:  # on Windows, a file that is made in tempfile's folder stays its owner's alone
+            folder = beside / f".spatialkde-{secrets.token_hex(6)}"
+            folder.mkdir()
+        self._folders.append(folder)
+        return folder
 
     def close(self) -> None:
         """Let go of the input, and remove the scratch folders."""
@@ -128,7 +159,7 @@ class Number(Parameter):
         return QgsProcessingParameterNumber(self.id, self.label, kind, self.default, True, 0)
 
     def text(self, call: Call) -> str | None:
-        return repr(call.read("Double", self.id))
+        return repr(call.number(self.id))
 
 
 @dataclass(frozen=True)
@@ -142,7 +173,7 @@ class Count(Parameter):
         return QgsProcessingParameterNumber(self.id, self.label, kind, self.default, True, 0)
 
     def text(self, call: Call) -> str | None:
-        return str(call.read("Int", self.id) or self.zero)
+        return str(round(call.number(self.id)) or self.zero)
 
 
 @dataclass(frozen=True)
@@ -181,7 +212,7 @@ class Distance(Number):
             other = call.algorithm.parameterDefinition(self.unless).description()
             call.feedback.pushInfo(f"“{other}” takes the place of “{self.label}”.")
             return None
-        return with_unit(repr(call.read("Double", self.id)), self.unit, call)
+        return with_unit(repr(call.number(self.id)), self.unit, call)
 
 
 def with_unit(text: str, unit: Choice | None, call: Call) -> str:

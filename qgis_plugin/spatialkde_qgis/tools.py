@@ -150,7 +150,8 @@ BANDWIDTH = Tool(
     """Says which radius suits a layer of points, by one rule or by several.
 
 The log lists each rule's radius in metres. The first is also an output, which a model can pass \
-to “Heatmap” or “Hotspots”, to give several layers the same radius.
+to “Heatmap” or “Hotspots”, to give several layers the same radius. If that step needs a \
+distance unit, choose metres.
 
 The first rule is the one that those tools use when their radius is left empty. It copes with many \
 events at one address, which leads the other searches to radii that are too small.""",

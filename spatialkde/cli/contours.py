@@ -1,5 +1,6 @@
 """``spatialkde contours``."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from spatialkde.cli.polygons import describe_polygons
 
 
 def _several(text: str) -> list[float | str]:
+    if re.search(r"(?<![\d.])[1-9]\d{0,2},\d{3}(?!\d)", text):
+        raise ValueError(f"'{text}' may be one number or two. Write 2500 for one, or '2, 500'.")
     return [number_or_text(each) for each in text.split(",")]
 
 

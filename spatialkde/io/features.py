@@ -1,5 +1,6 @@
 """Write polygons with their figures, for a GIS or for a spreadsheet."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,6 @@ def write_features(table: Any, target: Path) -> None:
 
 def _write_layer(table: Any, path: Path, name: str) -> None:
     import pyogrio
-    from pyogrio.errors import DataLayerError, DataSourceError
 
     from spatialkde.geo.ground import ground_of
     from spatialkde.geo.polygons import shapes_in
@@ -51,13 +51,10 @@ def _write_layer(table: Any, path: Path, name: str) -> None:
         if table.crs is not None and table.crs.to_epsg(100) is None:  # it can name no other CRS
             table = table.set_geometry(shapes_in(table, ground_of(4326), 0.0), crs=4326)
     several = bool((table.geom_type != "Polygon").any())
-    try:
-        pyogrio.write_dataframe(
-            table, path, layer=name, geometry_type="MultiPolygon" if several else "Polygon",
-            promote_to_multi=several, **options,
-        )  # fmt: skip
-        # GDAL can meet a full disk on closing and say nothing.
-        if pyogrio.read_info(path, force_feature_count=True)["features"] != len(table):
-            raise OSError("the file came back incomplete")
-    except (DataLayerError, DataSourceError) as error:
-        raise OSError(str(error)) from error
+    # In memory, since pyogrio takes some paths for URLs, and GDAL can miss a full disk.
+    file = io.BytesIO()
+    pyogrio.write_dataframe(
+        table, file, layer=name, geometry_type="MultiPolygon" if several else "Polygon",
+        promote_to_multi=several, **options,
+    )  # fmt: skip
+    path.write_bytes(file.getvalue())

@@ -38,6 +38,10 @@ class VectorLayer(Source):
     def __init__(self, path: Path, layer: str | None) -> None:
         import pyogrio
 
+        if not pyogrio.util.vsi_path(str(path)).endswith(str(path)):
+            raise SpatialKDEError(
+                f"'{path}' would be misread as a URL. Rename it, or its folder, without ! ; # or ?."
+            )
         self._path = path
         self._layer = _choose_layer(pyogrio.list_layers(path).tolist(), layer, path)
         with pyogrio.open_arrow(path, layer=self._layer, use_pyarrow=True) as (about, _):

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -60,17 +61,19 @@ def check_distinct(source: Path, *targets: Path | None) -> None:
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path in a scratch folder, and move that file onto `target` if all goes well."""
     target = target.resolve()  # through a link, to the file that it names
+    # Not tempfile's folder: on Windows, a file that is made in that stays its owner's alone.
+    folder = target.parent / f".spatialkde-{secrets.token_hex(6)}"
     try:
-        with tempfile.TemporaryDirectory(
-            prefix=".spatialkde-", dir=target.parent, ignore_cleanup_errors=True
-        ) as folder:
-            draft = Path(folder, f"draft{target.suffix}")
-            yield draft
-            with draft.open("rb+") as file:
-                interruptibly(lambda: os.fsync(file.fileno()))
-            draft.replace(target)
+        folder.mkdir()
+        draft = folder / f"draft{target.suffix}"
+        yield draft
+        with draft.open("rb+") as file:
+            interruptibly(lambda: os.fsync(file.fileno()))
+        draft.replace(target)
     except OSError as error:
         raise SpatialKDEError(
             f"Could not write '{target}': {error.strerror or error}. Check that the disk has room "
             "and that no other program holds the file. Any earlier file there is unchanged."
         ) from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,14 +1,18 @@
 """What a raster's tags say about its map. Stored files depend on this: see docs/rasters.md."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from spatialkde.core.arrays import Floats
+import numpy as np
+
+from spatialkde.core.arrays import Floats, significant
 from spatialkde.core.bandwidth import Width
 from spatialkde.core.kernels import kernel_named
 from spatialkde.errors import SpatialKDEError, one_of
 from spatialkde.geo.grid import Grid
+from spatialkde.geo.projection import AREA_ERROR
 from spatialkde.geo.raster import Raster
 from spatialkde.geo.report import Report
 from spatialkde.geo.smoothing import Smoothing
@@ -54,8 +58,8 @@ def check_version(tags: Mapping[str, str], name: str) -> None:
     """Refuse a raster whose tags this release cannot read."""
     if _VERSION_TAG not in tags:
         raise SpatialKDEError(
-            f"'{name}' was not made by spatialkde, so its units and kernel are unknown. Read it "
-            "with rasterio, or use its grid with like=."
+            f"'{name}' was not made by spatialkde, so its units and kernel are unknown. Make the "
+            "map with spatialkde's own heatmap, or read this one with rasterio."
         )
     if tags[_VERSION_TAG] != str(FORMAT_VERSION):
         raise SpatialKDEError(
@@ -71,9 +75,7 @@ def raster_from(values: Floats, grid: Grid, tags: Mapping[str, str], name: str) 
         bandwidth = Width(kernel, json.loads(tags["spread"]), tags["method"])
         return Raster(
             values,
-            replace(
-                grid, cell_size=float(tags["cell_size"]), true_scale=tags["true_scale"] == "true"
-            ),
+            _measured(grid, values, float(tags["cell_size"]), tags["true_scale"] == "true"),
             Smoothing(bandwidth, json.loads(tags["least_radius"])),
             one_of("units", tags["units"], LABELS),
             Report(json.loads(tags["rows"])),
@@ -86,3 +88,12 @@ def raster_from(values: Floats, grid: Grid, tags: Mapping[str, str], name: str) 
             f"The tags of '{name}' are damaged ({error!r}). Read its values with rasterio, or make "
             "the map again."
         ) from None
+
+
+def _measured(grid: Grid, values: Floats, cell_size: float, true_scale: bool) -> Grid:
+    """Believe the tags, unless the map has since been warped to another CRS, which keeps them."""
+    row, column = divmod(int((values == np.fmax.reduce(values, axis=None)).argmax()), grid.columns)
+    area = grid.ground.unit_areas(np.array([[grid.x[column], grid.y[row]]])).item()
+    if true_scale and (grid.ground.turn or abs(area / grid.ground.metres**2 - 1) > 4 * AREA_ERROR):
+        cell_size, true_scale = significant(math.sqrt(area * grid.dx * grid.dy), 4), False
+    return replace(grid, cell_size=cell_size, true_scale=true_scale)

@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -120,7 +121,9 @@ def test_a_signal_leaves_the_old_file(tmp_path, stage, sent):
     flags = f"--crs {UTM} --radius 300 --cell-size 3 --overwrite --json".split()
     command = [sys.executable, "-m", "spatialkde", "heatmap", "many.parquet", "map.tif", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as child:
+    # A shell's background job, as this run may be, hands down a SIGINT that is ignored.
+    listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=listening, **pipes) as child:
         next(line for line in child.stderr if json.loads(line)["stage"] == stage)
         child.send_signal(getattr(signal, sent))
         out, err = child.communicate()

@@ -132,3 +132,12 @@ def test_a_file_of_the_first_format_still_labels_and_draws():
     assert docks.kde.label(spots).value_counts().sort_index().tolist() == spots["count"].tolist()
     assert set(spots) == set(docks.kde.hotspots(radius=500, top=1, bootstrap=1))
     assert "Hotspot 2" in docks.kde.heatmap(radius=500).explore(spots).get_root().render()
+
+
+def test_a_path_that_looks_like_a_url_is_written_and_never_misread(capsys):
+    Path("done!").mkdir()
+    assert run(["hotspots", "points.gpkg", "done!/a;b.gpkg"]) == 0
+    assert len(geopandas.read_file(Path("done!/a;b.gpkg").read_bytes()))
+    Path("old!points.gpkg").write_text("not the other file")
+    assert run(["hotspots", "old!points.gpkg", "a.gpkg"]) == 1
+    assert "misread as a URL" in capsys.readouterr().err

@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+import rasterio
+import rasterio.shutil
+from rasterio.vrt import WarpedVRT
 
 import spatialkde
 from spatialkde import SpatialKDEError
@@ -72,3 +75,19 @@ def test_an_area_is_met_on_coarse_cells_too():
     incidents = spatialkde.datasets.synthetic_incidents(3000)
     surface = incidents.kde.heatmap(crs=UTM, radius=150, cell_size=100)
     assert surface.contours(area="1 km2").area_km2[0] == pytest.approx(1, 0.02)
+
+
+@pytest.mark.parametrize("crs", [3857, 4326])
+def test_a_map_that_was_warped_since_still_has_true_areas(gdf, tmp_path, crs):
+    surface = gdf.kde.heatmap(radius=300, cell_size=10)
+    with (
+        rasterio.open(surface.to_file(tmp_path / "a.tif")) as file,
+        WarpedVRT(file, crs=crs) as vrt,
+    ):
+        rasterio.shutil.copy(vrt, tmp_path / "b.tif", driver="GTiff")
+        tags = file.tags()
+    with rasterio.open(tmp_path / "b.tif", "r+") as file:
+        file.update_tags(**tags)
+    warped = spatialkde.open_surface(tmp_path / "b.tif")
+    assert warped.total == pytest.approx(len(gdf), 0.01)
+    np.testing.assert_allclose(warped.contours().area_km2, surface.contours().area_km2, 0.01)

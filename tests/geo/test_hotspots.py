@@ -197,7 +197,7 @@ def test_a_hotspot_across_the_antimeridian_is_one(east):
     spots = points.kde.hotspots(radius=500)
     assert_sound(spots, points)
     assert spots["count"].tolist() == [4]
-    assert spots.area[0] < 1e-4
+    assert spots.geometry[0].area < 1e-4
     assert points.kde.label(spots).tolist() == [1] * 4
 
 
@@ -211,7 +211,7 @@ def test_an_outline_that_its_crs_would_tear_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("kernel", "tolerance"), itertools.product(["quartic", "gaussian"], [0, 1e-5])
+    ("kernel", "tolerance"), [*itertools.product(["quartic", "gaussian"], [0, 1e-5])]
 )
 def test_round_off_makes_no_peaks(kernel, tolerance):
     random = np.random.default_rng(0)

@@ -20,6 +20,7 @@ def target(tmp_path):
     [
         ("selection", lambda gdf: gdf[gdf.w > 2]),
         ("unused selection", lambda gdf: gdf),
+        ("expression", lambda gdf: gdf),
         ("filter", lambda gdf: gdf[gdf.w > 2]),
         ("edits", lambda gdf: gdf[gdf.w > 2]),
         ("memory", lambda gdf: gdf[gdf.w > 2]),
@@ -86,13 +87,16 @@ def test_a_distance_in_doubt_needs_its_unit(qgis, gdf, tmp_path, target, crs, ra
         ("no crs", {}, "has no CRS"),
         ("none", {"PIXEL_SIZE": 0.001}, "Use “Pixel size” '"),
         ("none", {"DECAY": 0.5}, "“Decay ratio” 0.5 is for “Kernel shape” 'triangular'"),
+        ("none", {"RADIUS": 0}, "“Radius” '0.0' is not a distance"),
+        ("none", {"KERNEL": 1, "DECAY": "0,5"}, "“Decay ratio” is '0,5'"),
+        ("by feature", {}, "not for each feature"),
         ("none", {"WEIGHT_FIELD": "nope"}, "'nope', which is not a field"),
     ],
 )
 def test_an_error_is_one_message_and_costs_nothing(qgis, points, target, change, parameters, words):
     target.write_text("earlier")
     found = qgis.run_changed(change, points, OUTPUT=target, **parameters)
-    assert words in found["error"] + found["log"]
+    assert words in found["error"]
     assert "Traceback" not in found["error"] + found["log"]
     assert target.read_text() == "earlier"
     assert not list(target.parent.glob(".*"))
@@ -128,3 +132,14 @@ def test_cancel_ends_the_child_and_leaves_no_file(qgis, many, target, filtered, 
     assert not found["children"]
     assert list(target.parent.iterdir()) == [target]
     assert target.read_text() == "earlier"
+
+
+def test_a_path_that_looks_like_a_url_is_read_through_qgis(qgis, points, tmp_path):
+    (folder := tmp_path / "done!").mkdir()
+    found = qgis.run("hotspots", INPUT=points.rename(folder / "a.gpkg"), OUTPUT=folder / "b.gpkg")
+    assert found["error"] is None
+
+
+def test_the_points_are_not_written_over(qgis, points):
+    assert "holds the points" in qgis.run("hotspots", INPUT=points, OUTPUT=points)["error"]
+    assert len(geopandas.read_file(points)) == 1000

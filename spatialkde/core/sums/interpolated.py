@@ -199,7 +199,7 @@ def _convolved(bins: Floats, stencil: Stencil) -> tuple[Floats, Floats]:
         return _convolve_short(bins, stencil.values, stencil.errors)
     unit = float(np.abs(bins).max()) or 1.0  # keeps any heights in float32's range
     spline, errors, noise = Convolver(stencil, bins.shape)(bins, 1 / unit)
-    return spline * unit, (errors + np.float64(noise)) * unit
+    return spline * unit, (errors.astype(np.float64) + noise) * unit
 
 
 @compiled(reads(1), reads(1), reads(1))

@@ -74,6 +74,10 @@ def run_changed(change, path, **parameters):
         layer.addExpressionField("2 * w", core.QgsField("twice", QVariant.Double))
     elif change in ("crs", "no crs"):
         layer.setCrs(core.QgsCoordinateReferenceSystem("EPSG:32617" if change == "crs" else ""))
+    elif change == "by feature":
+        parameters["RADIUS"] = core.QgsProperty.fromField("r")
+    elif change == "expression":
+        parameters["RADIUS"] = core.QgsProperty.fromExpression("2 * 100")
     elif change == "text":
         source = core.QgsVectorLayer(
             f"{Path(path).as_uri()}?xField=x&yField=y&crs=EPSG:32616", "text", "delimitedtext"
