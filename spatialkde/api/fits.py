@@ -23,6 +23,7 @@ from spatialkde.core.arrays import Floats
 from spatialkde.core.bandwidth.selectors import SELECTORS
 from spatialkde.core.job import Job
 from spatialkde.errors import SpatialKDEError, TooLittleError, one_of, suggest
+from spatialkde.io.columns import unused_name
 
 Result = TypeVar("Result")
 
@@ -114,12 +115,13 @@ class Fits(ByGroup[Estimator]):
         counts = [len(each.values) for each in found]
         table = space.table(np.concatenate([each.points for each in found]))
         factors = np.repeat(self.totals(total), counts) * space.per
-        table[_unused("density", table)] = np.concatenate([each.values for each in found]) * factors
+        name = unused_name("density", table.columns)
+        table[name] = np.concatenate([each.values for each in found]) * factors
         ranks = pd.Index(np.concatenate([np.arange(count) for count in counts]), name="mode")
         if self.keys is None:
             return table.set_axis(ranks)
         keys = self.keys.repeat(counts)
-        ranks.name = _unused("mode", keys.names)
+        ranks.name = unused_name("mode", keys.names)
         return table.set_index([*map(keys.get_level_values, range(keys.nlevels)), ranks])
 
     def cluster(self, job: Job) -> "pd.Series[int]":
@@ -236,10 +238,6 @@ def _by_group(
     keys = seen.groups.keys
     seen.announce([f"{note}: {_listed(keys[codes])}." for note, codes in notes.items() if codes])
     return ByGroup(seen, keys[list(results)], list(results.values()))
-
-
-def _unused(name: str, taken: Any) -> str:
-    return _unused(f"kde_{name}", taken) if name in taken else name
 
 
 def _listed(keys: pd.Index) -> str:

@@ -80,10 +80,8 @@ class GroundSpace(Space):
         else:
             found = locate(x, None, None, None, Job())
             found.refuse_multipoints()
-            xy, shape, ground = found.xy, (len(found.xy),), found.ground
-        return (ground if ground.crs else self.source).carry(
-            xy, self.work
-        ) * self.work.metres, shape
+            xy, shape, ground = found.xy, (len(found.xy),), found.ground_or(self.source)
+        return ground.carry(xy, self.work) * self.work.metres, shape
 
     def rows(self, points: Floats) -> Any:
         """Return points as geometries in the data's own CRS."""

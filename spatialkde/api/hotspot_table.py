@@ -101,7 +101,7 @@ def label_rows(points: Any, table: Any, x: Hashable, y: Hashable, crs: Any) -> "
     ground, best = ground_of(table.crs), np.full(len(found.labels), -1)
     if len(table):
         box = Box(*table.total_bounds)
-        xy = (found.ground if found.ground.crs else ground).carry(found.xy, ground)
+        xy = found.ground_or(ground).carry(found.xy, ground)
         tiles = Tiles(ground.unwrap(xy, (box.left + box.right) / 2), box)
         for position in reversed(range(len(table))):
             members = tiles.covered_by(table.geometry.array[position])

@@ -41,6 +41,10 @@ class Located:
     rows: Ints | None = None
     unreadable: Mask | None = None
 
+    def ground_or(self, assumed: Ground) -> Ground:
+        """Return the points' CRS, or the one that they are taken to be in if they have none."""
+        return self.ground if self.ground.crs else assumed
+
     def refuse_multipoints(self) -> None:
         """Refuse rows that have several points, where each row is to get one value."""
         if len(self.xy) != len(self.labels):

@@ -107,7 +107,7 @@ class Surface(Raster):
             points = [points] if np.isscalar(points[0]) else points
         found = locate(points, x, y, crs, Job())
         found.refuse_multipoints()
-        values = self._values_at(found.xy, found.ground if found.ground.crs else self.grid.ground)
+        values = self._values_at(found.xy, found.ground_or(self.grid.ground))
         if found.ground.crs is None and self.crs and len(values) and np.isnan(values).all():
             warn(
                 f"No point is on the map. They were taken to be in {self.grid.ground.name}; if "
@@ -252,8 +252,7 @@ class Surface(Raster):
                     f"points= has {len(found.xy):,} points, and a page can show {MOST_POINTS:,}. "
                     "Give a sample of them."
                 )
-            ground = found.ground if found.ground.crs else self.grid.ground
-            points = ground.carry(found.xy, ground_of(4326))
+            points = found.ground_or(self.grid.ground).carry(found.xy, ground_of(4326))
             points = points[~unplaced(points)]
         hotspots = None if hotspots is None else ranked_shapes(hotspots)
         return web_map(self, hotspots, points, tiles, str(title))

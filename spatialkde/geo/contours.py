@@ -32,11 +32,24 @@ class Contours(NamedTuple):
     areas: Floats
 
 
+class _Heated(NamedTuple):
+    """The `values` above 0, their cells' m² and masses, and the `whole` m² that has an answer."""
+
+    values: Floats
+    areas: Floats
+    masses: Floats
+    whole: float
+
+
 def levels_of(raster: Raster, cut: Cut) -> Floats:
     """Return the levels that a cut asks for. No area can be more than the ground that is not 0."""
+    return _levels(raster, cut, _heated_cells(raster))
+
+
+def _levels(raster: Raster, cut: Cut, heated: _Heated) -> Floats:
     if cut.by == "levels":
         return cut.amounts
-    values, areas, masses, whole = _heated_cells(raster)
+    values, areas, masses, whole = heated
     if not len(values):
         return np.zeros(len(cut.amounts))
     if cut.by == "mass":
@@ -56,9 +69,10 @@ def levels_of(raster: Raster, cut: Cut) -> Floats:
 
 def make_contours(raster: Raster, cut: Cut) -> Contours:
     """Trace the map at each level."""
-    levels = levels_of(raster, cut)
+    heated = _heated_cells(raster)
+    levels = _levels(raster, cut, heated)
     levels = levels[levels < raster.peak]
-    shapes, (values, _, masses, _) = _shapes(raster, levels), _heated_cells(raster)
+    shapes, values, masses = _shapes(raster, levels), heated.values, heated.masses
     held = np.array([masses[values > level].sum() / masses.sum() for level in levels])
     return Contours(levels, shapes, held, square_metres(shapes, raster.grid))
 
@@ -70,8 +84,7 @@ def _shapes(raster: Raster, levels: Floats) -> Shapes:
     return shapes
 
 
-def _heated_cells(raster: Raster) -> tuple[Floats, Floats, Floats, float]:
-    """Return the values above 0 with their cells' m² and masses, and the m² that has an answer."""
+def _heated_cells(raster: Raster) -> _Heated:
     found, whole = [], 0.0
     for band in raster.grid.bands:
         values = raster.values[band]
@@ -79,4 +92,4 @@ def _heated_cells(raster: Raster) -> tuple[Floats, Floats, Floats, float]:
         found.append((values[heated], areas[heated]))
         whole += areas.sum(where=~np.isnan(values))
     values, areas = (np.concatenate(each) for each in zip(*found, strict=True))
-    return values, areas, values if raster.units in PER_CELL else values * areas, whole
+    return _Heated(values, areas, values if raster.units in PER_CELL else values * areas, whole)

@@ -63,7 +63,7 @@ class Events:
 
     def note(self, which: Mask, reason: str) -> None:
         """Note a reason, but keep the events. None can be set aside after this."""
-        self._codes[self._codes == 0] = which * np.int8(list(REASONS).index(reason))
+        self._codes[self.used] = which * np.int8(list(REASONS).index(reason))
 
     @property
     def used(self) -> Mask:
@@ -87,7 +87,7 @@ class Events:
         """Count the events that dropped out of rows that were still used."""
         if self.rows is None:
             return 0
-        return int(np.isin(self.rows[self._codes > 0], self.rows[self._codes == 0]).sum())
+        return int(np.isin(self.rows[~self.used], self.rows[self.used]).sum())
 
 
 def screen(events: Events) -> None:

@@ -1,6 +1,6 @@
 """Find the columns that a map needs, by the names that users give or by their usual ones."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import NamedTuple
 
 from spatialkde.errors import SpatialKDEError, suggest
@@ -84,6 +84,13 @@ def radius_column(
             f"radius={radius!r} is not a distance (such as '200 m'), a selector or a column. "
             + suggest(bare, [*SELECTORS, *columns])
         )
+    return name
+
+
+def unused_name(name: str, taken: Container[object]) -> str:
+    """Return a name for a column of ours that is none of the user's."""
+    while name in taken:
+        name = f"kde_{name}"
     return name
 
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from spatialkde.core.job import interruptibly
 from spatialkde.errors import SpatialKDEError
+from spatialkde.io.columns import unused_name
 from spatialkde.io.numbers import is_text
 from spatialkde.io.output import FilePath, check_target, staged
 
@@ -63,7 +64,5 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def with_column(table: pa.Table, values: "pd.Series[Any]") -> pa.Table:
     """Add a column, under a name that the table does not have."""
-    name, column = str(values.name), pa.array(values)
-    while name in table.column_names:
-        name = f"kde_{name}"
+    name, column = unused_name(str(values.name), table.column_names), pa.array(values)
     return pa.table([*table.columns, column], [*table.column_names, name])

@@ -73,14 +73,15 @@ def find_hotspots(
     )  # fmt: skip
     found = _holding_enough(relief, events, tally, search.min_count, searching.part(0))
     chosen = list(islice(found, search.top))
-    peaks, outlines, held = ([each[k] for each in chosen] for k in range(3))
+    peaks, held = [peak for peak, _, _ in chosen], [holding for _, _, holding in chosen]
+    outlines = np.array([outline for _, outline, _ in chosen], object)
 
-    columns = _columns(relief, peaks, np.array(outlines, object), held, tally)
+    columns = _columns(relief, peaks, outlines, held, tally)
     if search.resamples:
         from spatialkde.geo.hotspots.stability import stability
 
         columns["stability"] = stability(
-            relief, peaks, np.array(outlines, object), search.resamples, search.seed, job.part(0.75)
+            relief, peaks, outlines, search.resamples, search.seed, job.part(0.75)
         )
     return Hotspots(columns, np.array([each.shape for each in held], object), raster)
 
@@ -110,7 +111,7 @@ def _traceable(plan: Plan, events: Events, request: Request) -> tuple[Plan, floa
 
 def _holding_enough(
     relief: Relief, events: Events, tally: Tally, min_count: int | None, job: Job
-) -> Iterator[tuple[Any, Any, Any]]:
+) -> Iterator[tuple[Peak, Any, Holding]]:
     """Yield each `Peak` that holds enough, from the highest, with its outline and `Holding`."""
     grid, candidates, by_count = relief.raster.grid, relief.candidates, min_count is not None
     least = _FEWEST * tally.lightest if min_count is None else min_count

@@ -33,9 +33,12 @@ def stability(
         return np.empty(0)
     grid, work = relief.raster.grid, relief.work
     xy = np.array([peak.xy for peak in peaks])
-    kernels, repeats, errors = _nearby(relief, xy, outlines)
+    extent = Box.around(relief.mixture.centres)
+    kernels, repeats, errors = _nearby(relief, extent, xy, outlines)
     # The top of an island has no saddle, and is measured from the map's usual ground.
-    bases = relief.basins.saddles[[peak.basin for peak in peaks]].clip(_usual_ground(relief))
+    bases = relief.basins.saddles[[peak.basin for peak in peaks]].clip(
+        _usual_ground(relief, extent)
+    )
     chance = math.sqrt(2 * math.log(len(relief.basins.cells) / _FALSE_ALARMS))
     needed = bases / relief.cell_areas(xy) + chance * errors
     shapely.prepare(outlines)
@@ -57,10 +60,10 @@ def stability(
     return np.asarray(shapely.intersects_xy(outlines, x, y).mean(axis=0))
 
 
-def _usual_ground(relief: Relief) -> float:
+def _usual_ground(relief: Relief, extent: Box) -> float:
     """Return the median value amid the events, or of all the heated ground if that is more."""
     values, grid = relief.raster.values, relief.raster.grid
-    box = relief.work.carry_box(Box(*np.transpose(relief.mixture.box).ravel()), grid.ground)
+    box = relief.work.carry_box(extent, grid.ground)
     rows, columns = (
         (box.bottom <= grid.y) & (grid.y <= box.top),
         (box.left <= grid.x) & (grid.x <= box.right),
@@ -71,14 +74,16 @@ def _usual_ground(relief: Relief) -> float:
     return float(max(np.median(values[values > 0]), np.median(amid) if wide else 0))
 
 
-def _nearby(relief: Relief, xy: Floats, outlines: Shapes) -> tuple[Mixture, Floats, Floats]:
+def _nearby(
+    relief: Relief, extent: Box, xy: Floats, outlines: Shapes
+) -> tuple[Mixture, Floats, Floats]:
     """Return the distinct kernels that reach an outline, their repeats, and each mode's error.
 
     They are sorted, so that the rows' order cannot change what a seed draws.
     """
     mixture, grid = relief.mixture, relief.raster.grid
     margins = np.multiply(mixture.scale.extent, mixture.kernel.reach(1e-6) * mixture.widest)
-    tiles = Tiles(mixture.centres, Box(*np.transpose(mixture.box).ravel()))
+    tiles = Tiles(mixture.centres, extent)
     reached, errors = np.zeros(len(mixture), bool), np.empty(len(xy))
     for k, outline in enumerate(outlines):
         edge = grid.ground.carry(shapely.get_coordinates(outline), relief.work)
