@@ -13,6 +13,11 @@ from .child import Cancelled, stop_if_cancelled
 from .engine import FOLDER, Engine
 from .parameters import Call, Parameter
 
+_IN_A_DIALOG = {
+    "with --strays 'keep'": "if you tick --strays",
+    " or --like, and --crs": ", and the layer's CRS",
+}
+
 
 class Tool(NamedTuple):
     """The engine's `command` as an algorithm, whose parameters begin with its input."""
@@ -121,7 +126,8 @@ class EngineAlgorithm(Algorithm):
         for each in self.tool.parameters:
             if each.flag not in labels or self.call.has(each.id):
                 labels[each.flag] = each.label
-        message = message.replace("with --strays 'keep'", "if you tick --strays")
+        for theirs, ours in _IN_A_DIALOG.items():
+            message = message.replace(theirs, ours)
 
         def respell(match: re.Match[str]) -> str:
             return f"“{labels[match[0]]}”" if match[0] in labels else match[0]

@@ -33,6 +33,6 @@ def _announce(report: Report, parts_set_aside: int) -> None:
     if parts_set_aside:
         notes.append(f"{parts_set_aside:,} points of multipoint rows are not on the map.")
     if not report.counts["used"]:
-        notes.append("No row is within reach of the map. Check its extent, and the points' CRS.")
+        notes.append("No row is within reach of the map. Check bounds= or like=, and crs=.")
     if notes:
         warn(" ".join(notes))

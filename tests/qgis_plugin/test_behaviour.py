@@ -143,3 +143,9 @@ def test_a_path_that_looks_like_a_url_is_read_through_qgis(qgis, points, tmp_pat
 def test_the_points_are_not_written_over(qgis, points):
     assert "holds the points" in qgis.run("hotspots", INPUT=points, OUTPUT=points)["error"]
     assert len(geopandas.read_file(points)) == 1000
+
+
+def test_advice_names_only_what_the_dialog_has(qgis, points, target):
+    elsewhere = "460000,461000,4650000,4651000 [EPSG:32616]"
+    found = qgis.run("heatmap", INPUT=points, RADIUS=200, EXTENT=elsewhere, OUTPUT=target)
+    assert found["warnings"][0].endswith("Check “Extent”, and the layer's CRS.")
