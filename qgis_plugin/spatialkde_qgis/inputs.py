@@ -55,8 +55,12 @@ class Points(Parameter):
                 f"The layer '{source.sourceName()}' has no CRS, so its distances are unknown. Set "
                 "one under Layer Properties ▸ Source."
             )
-        layer = None if _narrowed(call.parameters[self.id]) else call.read("VectorLayer", self.id)
-        call.kept[self.id] = _plain_file(layer) if layer else None
+        value = call.parameters[self.id]
+        defined = isinstance(value, QgsProcessingFeatureSourceDefinition)
+        whole = {self.id: value.source if defined else value}
+        layer = call.algorithm.parameterAsVectorLayer(whole, self.id, call.context)
+        narrowed = defined and _narrowed(value)
+        call.kept[self.id] = _plain_file(layer) if layer and not narrowed else None
         call.file = Path(layer.source().partition("|")[0]) if layer else None
 
     def arguments(self, call: Call) -> list[str]:
@@ -69,8 +73,8 @@ class Points(Parameter):
 
 
 def _narrowed(value: Any) -> bool:
-    """Say whether the parameter asks for only some of a layer's features."""
-    return isinstance(value, QgsProcessingFeatureSourceDefinition) and bool(
+    """Say whether a source's definition asks for only some of a layer's features."""
+    return bool(
         value.selectedFeaturesOnly
         or value.featureLimit != -1
         or getattr(value, "filterExpression", "")  # from QGIS 3.32

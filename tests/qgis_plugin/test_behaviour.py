@@ -142,6 +142,8 @@ def test_a_path_that_looks_like_a_url_is_read_through_qgis(qgis, points, tmp_pat
 
 def test_the_points_are_not_written_over(qgis, points):
     assert "holds the points" in qgis.run("hotspots", INPUT=points, OUTPUT=points)["error"]
+    selected = qgis.run_changed("selection", points, "hotspots", OUTPUT=points)
+    assert "holds the points" in selected["error"]
     assert len(geopandas.read_file(points)) == 1000
 
 

@@ -54,7 +54,7 @@ def run(name, environment=None, cancel_at=None, **parameters):
     }
 
 
-def run_changed(change, path, **parameters):
+def run_changed(change, path, tool="heatmap", **parameters):
     """Map a layer after one of the things that users do to layers."""
     layer = source = core.QgsVectorLayer(path, "Thefts: 2020/21", "ogr")
     PROJECT.addMapLayer(layer)
@@ -83,7 +83,7 @@ def run_changed(change, path, **parameters):
             f"{Path(path).as_uri()}?xField=x&yField=y&crs=EPSG:32616", "text", "delimitedtext"
         )
     try:
-        return run("heatmap", INPUT=source, **parameters)
+        return run(tool, INPUT=source, **parameters)
     finally:
         layer.rollBack()
 
